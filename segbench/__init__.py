@@ -1,0 +1,24 @@
+"""Benchmarks for one-example segmentation, deformable matching and deformation-based recognition."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on use, so that importing segbench costs nothing.
+_HOMES = {
+    "InputError": "errors",
+    "method": "methods.registry",
+    "dataset": "datasets.base",
+    "open_dataset": "datasets.registry",
+    "run": "api.run",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'segbench' has no attribute {name!r}")
+    return getattr(import_module(f"segbench.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Generators, loaders and folder layouts. `segbench.datasets.registry.open_dataset` is the way in."""

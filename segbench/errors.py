@@ -1,0 +1,21 @@
+"""The errors that segbench raises on purpose."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A wrong call or bad input. The command line prints the message, without a traceback, and exits 2."""
+
+
+class InvalidPredictionError(ValueError):
+    """A method returned something that its task does not accept."""
+
+
+def unknown(what: str, name: object, choices: Iterable[object]) -> InputError:
+    """The error for a name that is not among ``choices``, with the nearest ones first."""
+    names = [str(choice) for choice in choices]
+    nearest = get_close_matches(str(name).lower(), names, n=3)
+    hint = f" Did you mean {' or '.join(map(repr, nearest))}?" if nearest else ""
+    valid = f"Choose from: {', '.join(names)}." if names else "There are none."
+    return InputError(f"unknown {what} {str(name)!r}.{hint} {valid}")

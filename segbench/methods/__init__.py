@@ -1,0 +1,1 @@
+"""The method registry, and the built-in methods: one package per task."""

@@ -1,0 +1,102 @@
+"""The ``@method`` decorator, and the list of built-in methods."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.util import find_spec
+from typing import Any, Literal, TypeVar
+
+from segbench.catalog import Declaration, declarations, first_paragraph, parameters_of
+from segbench.errors import InputError, unknown
+from segbench.spec import Parameter
+from segbench.tasks import TASK_NAMES
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Kind = Literal["paper", "reimplementation", "library", "ours", "user"]
+
+
+@dataclass(frozen=True)
+class MethodInfo:
+    """What is known of a method without running it. The fields are the arguments of `method`."""
+
+    task: str
+    name: str
+    summary: str = ""
+    parameters: dict[str, Parameter] = field(default_factory=dict)
+    kind: Kind = "user"
+    citation: str = ""
+    departures: Sequence[str] = ()
+    depends: Sequence[str] = ()
+    requires: Sequence[str] = ()
+    extra: str = ""
+
+    def install_hint(self) -> str:
+        """How to get the method's libraries, or nothing if they are there."""
+        absent = [module for module in self.requires if find_spec(module) is None]
+        if not absent:
+            return ""
+        if self.extra:
+            return f"pip install '.[{self.extra}]' in segbench's checkout"
+        return f"install {', '.join(absent)}"
+
+
+def method(
+    task: str,
+    *,
+    name: str | None = None,
+    kind: Kind = "user",
+    citation: str = "",
+    departures: Sequence[str] = (),
+    depends: Sequence[str | os.PathLike[str]] = (),
+    requires: Sequence[str] = (),
+    extra: str = "",
+) -> Callable[[Function], Function]:
+    """Mark a function as a method for ``task``. The function itself is returned, and can be called as before.
+
+    It takes all of the task's arguments and returns the prediction, or takes all but the last and returns
+    a predictor for that one. Either may return ``(prediction, extras)``, a dict of numbers, text or
+    arrays. Keyword-only arguments are the method's parameters.
+
+    Parameters
+    ----------
+    task : "segmentation", "matching" or "recognition"
+    name : defaults to the function's name, with hyphens for underscores.
+    kind, citation, departures : shown in reports. Departures are from the cited method.
+    depends : files or folders that the method reads, relative to its source file. A change reruns it.
+    requires, extra : optional modules that it needs, and the extra of segbench that installs them.
+    """
+    if not isinstance(task, str):
+        raise InputError('@segbench.method needs the task, as in @segbench.method("matching").')
+    if task not in TASK_NAMES:
+        raise unknown("task", task, TASK_NAMES)
+    files = [depends] if isinstance(depends, str | os.PathLike) else depends
+
+    def mark(function: Function) -> Function:
+        info = MethodInfo(
+            task,
+            name or getattr(function, "__name__", type(function).__name__).replace("_", "-"),
+            first_paragraph(function.__doc__),
+            parameters_of(function),
+            kind,
+            citation,
+            tuple(departures),
+            tuple(map(os.fspath, files)),
+            tuple(requires),
+            extra,
+        )
+        setattr(function, "segbench_method", info)  # noqa: B010 (functions have no such attribute to mypy)
+        return function
+
+    return mark
+
+
+@cache
+def builtin_methods() -> dict[tuple[str, str], tuple[MethodInfo, Declaration]]:
+    """The built-in methods by task and name. Nothing is imported."""
+    found = {}
+    for item in declarations("methods", "method"):
+        options = {**item.options, "name": item.name}
+        info = MethodInfo(item.task, summary=item.summary, parameters=item.parameters, **options)
+        found[item.task, item.name] = info, item
+    return found

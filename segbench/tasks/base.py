@@ -1,0 +1,106 @@
+"""What the runner, the store and the reports know of a task."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from segbench.errors import InvalidPredictionError
+
+Support = tuple[np.ndarray, ...]
+Extras = dict[str, Any]
+Predictor = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The content of one case. A method sees ``support`` and ``query``, and nothing else.
+
+    Attributes
+    ----------
+    support : the arguments that cases share: (template, mask), (reference,) or (train_images, train_labels).
+        Cases that share them should hold the very same arrays, which are then hashed and sent once.
+    query : the last argument: the image, the target, or one test image.
+    truth : a bool mask, a flow that is NaN where unknown, or a label as a 0-d array. None if there is none.
+    valid : False on the void pixels of a true mask.
+    attributes : columns for ``scores.csv``, such as family, tilt or noise.
+    exclude : under leave-one-out, the index of the query within the training set.
+    """
+
+    support: Support
+    query: np.ndarray
+    truth: np.ndarray | None = None
+    valid: np.ndarray | None = None
+    attributes: Mapping[str, str | int | float] = field(default_factory=dict)
+    exclude: int | None = None
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A column of ``scores.csv``. Tables print it with ``digits`` decimals, times 100 if ``percent``."""
+
+    name: str
+    title: str
+    higher_is_better: bool
+    digits: int = 3
+    percent: bool = False
+
+
+class Task(ABC):
+    """A task: what a case holds, what a valid prediction is, which metrics apply and which ranks."""
+
+    name: str
+    #: The arguments of a method. All but the last are the support.
+    arguments: tuple[str, ...]
+    #: The first one ranks.
+    metrics: tuple[Metric, ...]
+    #: What runs without ``-m``, and what ``segbench run`` alone runs on.
+    default_methods: tuple[str, ...]
+    quick_datasets: tuple[str, ...]
+    #: If set, a method gets this many queries at once, stacked, and returns as many predictions.
+    batch: int | None = None
+    #: Each case is right or wrong, independently of the others; groups are the true classes.
+    categorical: bool = False
+
+    @property
+    def ranked_by(self) -> Metric:
+        return self.metrics[0]
+
+    @abstractmethod
+    def validate(self, prediction: Any, support: Support, query: np.ndarray) -> np.ndarray:
+        """The prediction in its standard type. Raises `InvalidPredictionError` if it has none."""
+
+    @abstractmethod
+    def score(self, sample: Sample, prediction: np.ndarray | None) -> dict[str, float]:
+        """The metrics that apply to the sample. A prediction of None is a failure, and scores as a miss."""
+
+    @abstractmethod
+    def draw(self, sample: Sample, prediction: np.ndarray | None, extras: Extras) -> np.ndarray:
+        """A small uint8 RGB picture of the prediction beside the truth, for galleries."""
+
+    def gallery(self, losses: np.ndarray) -> Sequence[tuple[str, int]]:
+        """Which cases to draw, as (caption, index), given each one's loss (lower is better)."""
+        order = np.argsort(losses, kind="stable")
+        return [("best", order[0]), ("median", order[len(order) // 2]), ("worst", order[-1])]
+
+    def held_out(self, prepare: Callable[..., Predictor], support: Support) -> Predictor:
+        """A predictor ``f(queries, exclude=indices)`` that never uses a query's own entry in the support."""
+        raise NotImplementedError(f"{self.name} has no leave-one-out protocol")
+
+
+def as_array(prediction: Any, shape: tuple[int, ...], kinds: str, expected: str) -> np.ndarray:
+    """The prediction as a finite array of exactly ``shape``, whose ``dtype.kind`` is among ``kinds``."""
+    try:
+        array = np.asarray(prediction)
+    except (TypeError, ValueError, RuntimeError):
+        array = np.asarray(None)
+    if array.dtype.kind not in kinds:
+        found = f"an array of {array.dtype}" if array.ndim else type(prediction).__name__
+        raise InvalidPredictionError(f"wrong type: expected {expected}, got {found}")
+    if array.shape != shape:
+        raise InvalidPredictionError(f"wrong shape: expected {expected} of shape {shape}, got {array.shape}")
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        raise InvalidPredictionError(f"{np.count_nonzero(~np.isfinite(array))} values are NaN or infinite")
+    return array
