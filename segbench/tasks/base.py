@@ -63,10 +63,29 @@ class Task(ABC):
     batch: int | None = None
     #: Each case is right or wrong, independently of the others; groups are the true classes.
     categorical: bool = False
+    #: How to read the pictures of `draw`.
+    legend: str = ""
 
     @property
     def ranked_by(self) -> Metric:
         return self.metrics[0]
+
+    def unpack(self, returned: Any, count: int) -> list[tuple[Any, Extras]]:
+        """What a method returned for ``count`` queries, as one prediction and its extras for each.
+
+        In a batch, an extra that is a list or an array with one entry per query is shared out.
+        """
+        with_extras = isinstance(returned, tuple) and len(returned) == 2 and isinstance(returned[1], Mapping)
+        value, extras = (returned[0], dict(returned[1])) if with_extras else (returned, {})
+        if self.batch is None:
+            return [(value, extras)]
+        if _length(value) != count:
+            found = type(value).__name__ if _length(value) is None else _length(value)
+            raise InvalidPredictionError(
+                f"wrong shape: expected {count} predictions, one a query, got {found}"
+            )
+        split = {key: list(extra) for key, extra in extras.items() if _length(extra) == count}
+        return [(item, extras | {key: split[key][i] for key in split}) for i, item in enumerate(value)]
 
     @abstractmethod
     def validate(self, prediction: Any, support: Support, query: np.ndarray) -> np.ndarray:
@@ -85,8 +104,11 @@ class Task(ABC):
         order = np.argsort(losses, kind="stable")
         return [("best", order[0]), ("median", order[len(order) // 2]), ("worst", order[-1])]
 
-    def held_out(self, prepare: Callable[..., Predictor], support: Support) -> Predictor:
-        """A predictor ``f(queries, exclude=indices)`` that never uses a query's own entry in the support."""
+    def held_out(self, prepare: Callable[..., Predictor], support: Support) -> tuple[Predictor, str]:
+        """A predictor ``f(queries, exclude=indices)`` that never uses a query's own entry in the support.
+
+        With it comes the name of the protocol, if the method forces another than leave-one-out.
+        """
         raise NotImplementedError(f"{self.name} has no leave-one-out protocol")
 
 
@@ -104,3 +126,9 @@ def as_array(prediction: Any, shape: tuple[int, ...], kinds: str, expected: str)
     if array.dtype.kind == "f" and not np.isfinite(array).all():
         raise InvalidPredictionError(f"{np.count_nonzero(~np.isfinite(array))} values are NaN or infinite")
     return array
+
+
+def _length(value: Any) -> int | None:
+    if isinstance(value, str | bytes | Mapping | set) or getattr(value, "ndim", None) == 0:
+        return None
+    return len(value) if hasattr(value, "__len__") else None
