@@ -1,0 +1,1 @@
+"""Deformation models that matching and recognition share. They know nothing of pictures or tasks."""
