@@ -1,0 +1,68 @@
+"""What all formats share: size limits, and errors that name the file."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from segbench.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+#: Of a picture, a mask or a flow field.
+MAX_PIXELS = 80_000_000
+#: Of a CSV or TOML file.
+MAX_TEXT_BYTES = 200_000_000
+
+
+@contextmanager
+def reading(path: PathLike, what: str) -> Iterator[Path]:
+    """Check that the file is there, and report whatever a decoder raises as an `InputError`."""
+    file = Path(path)
+    try:
+        if not file.is_file():
+            raise InputError(f"{file}: {'is not a file' if file.exists() else 'no such file'}.")
+        if file.stat().st_size == 0:
+            raise InputError(f"{file}: the file is empty.")
+        yield file
+    except InputError:
+        raise
+    except Exception as error:  # Decoders raise anything from SyntaxError to struct.error on a damaged file.
+        raise InputError(f"{file}: cannot be read as {what}: {_cause(error)}.") from error
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[Path]:
+    """Make the file's folder, and report a place that cannot be written to as an `InputError`."""
+    file = Path(path)
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        yield file
+    except OSError as error:
+        raise InputError(f"{file}: cannot be written: {_cause(error)}.") from error
+
+
+def check_size(path: PathLike, width: int, height: int) -> None:
+    """Refuse a header that claims an absurd size, before any memory is set aside for it."""
+    if min(width, height) < 1 or width * height > MAX_PIXELS:
+        raise InputError(f"{path}: claims {width} x {height} pixels; the limit is {MAX_PIXELS:,} in all.")
+
+
+def read_text(path: PathLike) -> str:
+    """The content of a UTF-8 file, with or without a byte order mark."""
+    with reading(path, "text") as file:
+        if file.stat().st_size > MAX_TEXT_BYTES:
+            raise InputError(f"{file}: larger than the limit of {MAX_TEXT_BYTES // 10**6} MB.")
+        try:
+            return file.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise InputError(f'{file}: not UTF-8 text. Save it as UTF-8 (in Excel, "CSV UTF-8").') from None
+
+
+def size_text(shape: tuple[int, ...]) -> str:
+    """Width x height, for messages."""
+    return f"{shape[1]} x {shape[0]}"
+
+
+def _cause(error: Exception) -> str:
+    return (getattr(error, "strerror", None) or str(error) or type(error).__name__).rstrip(".")
