@@ -1,0 +1,1 @@
+"""The generated matching datasets: silhouettes and photographs under known deformations."""
