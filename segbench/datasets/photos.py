@@ -1,4 +1,4 @@
-"""Real photographs that ship inside the wheels of our dependencies, so that generated datasets work offline."""
+"""Real photographs from the wheels of our dependencies, so that generated datasets work offline."""
 
 from dataclasses import dataclass
 from functools import cache

@@ -1,0 +1,209 @@
+"""The three datasets: which scenes each holds, and how they are grouped."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import Literal
+
+import numpy as np
+
+from segbench.datasets.base import Case, Dataset, dataset
+from segbench.datasets.leaves.pose import Pose
+from segbench.datasets.leaves.scenes import (
+    TIERS,
+    Scene,
+    add_black_box,
+    add_grey_noise,
+    compose,
+    quantise,
+    template_picture,
+)
+from segbench.datasets.leaves.stock import Stock, Stream
+from segbench.errors import InputError
+from segbench.tasks.base import Sample
+
+VERSION = "1"
+MAX_CASES = 1_000_000
+_TEMPLATES = 30
+#: The scenes of the noise and occlusion series, in which nothing else disturbs the picture.
+_CLEAN = replace(TIERS["easy"], noise=(0, 0))
+
+#: A case's group and name, the index of its template, and the way to its scene.
+Entry = tuple[str, str, int, Callable[[], Scene]]
+
+
+@dataclass(frozen=True)
+class _LeafCase(Case):
+    scene: Callable[[], Scene]
+
+
+@dataset("segmentation")
+def leaves(
+    *,
+    tier: Literal["paper", "easy", "medium", "hard", "extreme"] = "medium",
+    split: Literal["test", "dev"] = "test",
+    seed: int = 0,
+    templates: int | None = None,
+    cases: int | None = None,
+    cutouts: str = "",
+    backgrounds: str = "",
+) -> Dataset:
+    """Leaves under random affine maps, on photographs and clutter, in five tiers.
+
+    Parameters
+    ----------
+    tier : ``paper`` is section 5.6 of the MCAC paper; the others rise in difficulty.
+    split, seed : ``dev`` is for tuning, and shares no leaf or background with ``test``.
+    templates, cases : how many leaves, and how many scenes of each: 30 and 4, or 1 and 50 for ``paper``.
+    cutouts, backgrounds : folders of your own pictures, in place of the leaves and photographs.
+    """
+    stock = Stock(split, seed, cutouts, backgrounds)
+    templates = _template_count(stock, templates, 1 if tier == "paper" else _TEMPLATES)
+    cases = _count("cases", (50 if tier == "paper" else 4) if cases is None else cases, templates)
+
+    def scene(index: int, case: int) -> Scene:
+        return compose(
+            stock, index, TIERS[tier], stock.rng(Stream.SCENE, list(TIERS).index(tier), index, case)
+        )
+
+    return _dataset(
+        stock,
+        (
+            (stock.name(index), f"{case:02d}", index, partial(scene, index, case))
+            for index in range(templates)
+            for case in range(cases)
+        ),
+    )
+
+
+@dataset("segmentation")
+def leaves_noise(
+    *,
+    split: Literal["test", "dev"] = "test",
+    seed: int = 0,
+    sigmas: tuple[int, ...] = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20),
+    cases: int = 30,
+    scenes: int = 1,
+    cutouts: str = "",
+    backgrounds: str = "",
+) -> Dataset:
+    """One leaf under rising Gaussian noise: section 5.4 of the MCAC paper.
+
+    Parameters
+    ----------
+    sigmas : the standard deviations, in grey levels of 255. Each is a group.
+    cases : noisy pictures for each.
+    scenes : how many clean scenes the cases of a group take in turn. The paper has one.
+    split, seed, cutouts, backgrounds : as for ``leaves``.
+    """
+    stock = Stock(split, seed, cutouts, backgrounds)
+    sigmas = _levels("sigmas", sigmas, 255)
+    cases, scenes = _count("cases", cases, len(sigmas)), _count("scenes", scenes)
+    clean = _clean_scenes(stock)
+
+    def scene(sigma: int, case: int) -> Scene:
+        return add_grey_noise(clean(0, case % scenes), sigma, stock.rng(Stream.NOISE, sigma, case))
+
+    return _dataset(
+        stock,
+        (
+            (f"sigma-{sigma:02d}", f"{case:02d}", 0, partial(scene, sigma, case))
+            for sigma in sigmas
+            for case in range(cases)
+        ),
+    )
+
+
+@dataset("segmentation")
+def leaves_occlusion(
+    *,
+    split: Literal["test", "dev"] = "test",
+    seed: int = 0,
+    percents: tuple[int, ...] = (0, 10, 20, 30, 40, 50, 60),
+    templates: int | None = None,
+    cutouts: str = "",
+    backgrounds: str = "",
+) -> Dataset:
+    """Leaves behind a growing black box: section 5.5 of the MCAC paper.
+
+    Parameters
+    ----------
+    percents : how much of the leaf the box hides. Each template has one scene, and a case for each of these.
+    split, seed, templates, cutouts, backgrounds : as for ``leaves``.
+    """
+    stock = Stock(split, seed, cutouts, backgrounds)
+    percents = _levels("percents", percents, 99)
+    templates = _count("templates", _template_count(stock, templates, _TEMPLATES), len(percents))
+    clean = _clean_scenes(stock)
+
+    def scene(index: int, percent: int) -> Scene:
+        return add_black_box(clean(index, 0), percent / 100, stock.rng(Stream.BOX, index))
+
+    return _dataset(
+        stock,
+        (
+            (stock.name(index), f"hidden-{percent:02d}", index, partial(scene, index, percent))
+            for index in range(templates)
+            for percent in percents
+        ),
+    )
+
+
+def template(split: str = "test", index: int = 0, *, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """The picture and mask of a procedural template, as the three datasets hold it. Number 0 is a maple."""
+    if index < 0:
+        raise InputError(f"index must be 0 or more, not {index}.")
+    return template_picture(Stock(split, seed), index)
+
+
+def true_map(case: Case) -> Pose:
+    """The map, with its bend, between the template and the picture of a case of these datasets."""
+    if not isinstance(case, _LeafCase):
+        raise InputError(f"{case.group}/{case.name} is not a generated case of the leaves datasets.")
+    return case.scene().pose
+
+
+def _dataset(stock: Stock, entries: Iterable[Entry]) -> Dataset:
+    support = lru_cache(64)(partial(template_picture, stock))
+
+    def load(index: int, make: Callable[[], Scene]) -> Sample:
+        scene = make()
+        return Sample(support(index), quantise(scene.picture), scene.mask, attributes=scene.attributes)
+
+    cases = [_LeafCase(group, name, partial(load, index, make), make) for group, name, index, make in entries]
+    own = stock.cutout_files or stock.background_files
+    note = "Composed from the user's pictures, of which every third is kept for the dev split." if own else ""
+    return Dataset("segmentation", cases, VERSION, generated=not own, note=note)
+
+
+def _clean_scenes(stock: Stock) -> Callable[[int, int], Scene]:
+    @lru_cache(32)
+    def clean(index: int, case: int) -> Scene:
+        scene = compose(stock, index, _CLEAN, stock.rng(Stream.SCENE, len(TIERS), index, case))
+        scene.mask.flags.writeable = False
+        return scene
+
+    return clean
+
+
+def _count(name: str, value: object, times: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, int) or value < 1:
+        raise InputError(f"{name} must be a whole number from 1 up, not {value!r}.")
+    if value * times > MAX_CASES:
+        raise InputError(f"{name}={value} gives more than the limit of {MAX_CASES:,} cases.")
+    return value
+
+
+def _template_count(stock: Stock, asked: int | None, usual: int) -> int:
+    available = len(stock.cutout_files)
+    if asked is None:
+        return available if available and usual > 1 else usual
+    if _count("templates", asked) > available > 0:
+        raise InputError(f"templates={asked}, but this split has only {available} of the cut-outs.")
+    return asked
+
+
+def _levels(name: str, values: tuple[int, ...], highest: int) -> tuple[int, ...]:
+    if not values or not all(isinstance(value, int) and 0 <= value <= highest for value in values):
+        raise InputError(f"{name} must be whole numbers from 0 to {highest}, such as 10/20, not {values!r}.")
+    return tuple(sorted(set(values)))

@@ -1,0 +1,114 @@
+"""What the scenes of one split and seed are made from: cut-outs, look-alikes and backgrounds."""
+
+from enum import IntEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from segbench.datasets.leaves.files import pictures_in, read_background, read_cutout
+from segbench.datasets.leaves.painting import Cutout, paint
+from segbench.datasets.leaves.pose import CENTRE, HEIGHT, WIDTH
+from segbench.datasets.leaves.species import SPECIES
+from segbench.datasets.photos import PHOTOS, photo, photo_names
+from segbench.errors import InputError
+
+_LOOK_ALIKES = 3 * len(SPECIES)
+_CLUTTER_SHARE, _CLUTTER_PATCHES = 0.25, 45
+#: The colours between which a grey photograph's tint lies.
+_TINTS = np.array([(1.0, 0.82, 0.62), (0.72, 0.95, 0.58)])
+
+
+class Stream(IntEnum):
+    """The independent uses of randomness."""
+
+    TEMPLATE, TEMPLATE_BACKGROUND, LOOK_ALIKE, SCENE, NOISE, BOX = range(6)
+
+
+class Background(NamedTuple):
+    name: str
+    pixels: np.ndarray
+
+
+class Stock:
+    """Procedural leaves and bundled photographs, or the pictures under ``cutouts`` and ``backgrounds``."""
+
+    def __init__(self, split: str, seed: int, cutouts: str = "", backgrounds: str = "") -> None:
+        if seed < 0:
+            raise InputError(f"seed must be 0 or more, not {seed}.")
+        photos = photo_names(split)
+        self._key = seed, ("test", "dev").index(split)
+        self.cutout_files = pictures_in(cutouts, split) if cutouts else ()
+        self.background_files = pictures_in(backgrounds, split) if backgrounds else ()
+        self._names = [file.name for file in self.background_files] or photos
+        self._read_cutout = lru_cache(128)(read_cutout)
+        self._read_background = lru_cache(128)(read_background)
+        self._paint = lru_cache(128)(self._new_leaf)
+
+    def rng(self, stream: Stream, *indices: int) -> np.random.Generator:
+        return np.random.default_rng(
+            np.random.SeedSequence(self._key[0], spawn_key=(self._key[1], stream, *indices))
+        )
+
+    def name(self, index: int) -> str:
+        """The name of a template's group."""
+        kind = self.cutout_files[index].stem if self.cutout_files else SPECIES[index % len(SPECIES)].name
+        return f"{index:02d}-{kind}"
+
+    def cutout(self, index: int) -> Cutout:
+        if self.cutout_files:
+            return self._read_cutout(self.cutout_files[index])
+        return self._paint(Stream.TEMPLATE, index)
+
+    def look_alike(self, index: int, rng: np.random.Generator) -> Cutout:
+        """Any object but cut-out ``index`` itself. It may be of the same species."""
+        if len(self.cutout_files) > 1:
+            return self.cutout(
+                (index + int(rng.integers(1, len(self.cutout_files)))) % len(self.cutout_files)
+            )
+        return self._paint(Stream.LOOK_ALIKE, int(rng.integers(_LOOK_ALIKES)))
+
+    def template_background(self, index: int) -> Background:
+        rng = self.rng(Stream.TEMPLATE_BACKGROUND, index)
+        return self._crop(int(rng.integers(len(self._names))), rng)
+
+    def background(self, rng: np.random.Generator, unlike: str) -> Background:
+        """A part of a photograph, or a clutter of parts. The photograph named ``unlike`` is kept out."""
+        order = rng.permutation([index for index, name in enumerate(self._names) if name != unlike] or [0])
+        if self.background_files or rng.random() > _CLUTTER_SHARE:
+            return self._crop(order[0], rng)
+        return Background("clutter", _collage([self._crop(index, rng).pixels for index in order[:4]], rng))
+
+    def _new_leaf(self, stream: Stream, index: int) -> Cutout:
+        return paint(SPECIES[index % len(SPECIES)], self.rng(stream, index))
+
+    def _crop(self, index: int, rng: np.random.Generator) -> Background:
+        """A random window of a photograph, perhaps mirrored, at the size of a scene."""
+        own = bool(self.background_files)
+        pixels = self._read_background(self.background_files[index]) if own else photo(self._names[index])
+        room = np.array(pixels.shape[1::-1]) - 1
+        step = (room / (WIDTH, HEIGHT)).min().clip(max=1.3) * rng.uniform(0.7, 1)
+        middle = room / 2 + rng.uniform(-1, 1, 2) * (room / 2 - step * CENTRE)
+        steps = step * np.array([rng.choice((-1, 1)), 1])
+        to_photo = np.column_stack([np.diag(steps), middle - steps * CENTRE])
+        crop = cv2.warpAffine(
+            pixels, to_photo, (WIDTH, HEIGHT), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        )
+        if not (own or PHOTOS[self._names[index]].colour):
+            crop = cv2.transform(crop, np.diag(_TINTS[0] + rng.random() * (_TINTS[1] - _TINTS[0])))
+        return Background(self._names[index], crop)
+
+
+def _collage(layers: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
+    """Overlapping shards of several pictures."""
+    owner = np.zeros((HEIGHT, WIDTH), np.uint8)
+    for patch in range(_CLUTTER_PATCHES):
+        angles = np.sort(rng.uniform(0, 2 * np.pi, rng.integers(4, 9)))
+        corners = rng.uniform(15, 100, 2) * np.column_stack([np.cos(angles), np.sin(angles)])
+        corners += rng.random(2) * (WIDTH, HEIGHT)
+        cv2.fillPoly(owner, [corners.astype(np.int32)], patch % len(layers))
+    collage = layers[0].copy()
+    for index, layer in enumerate(layers[1:], 1):
+        cv2.copyTo(layer, (owner == index).view(np.uint8), collage)
+    return cv2.GaussianBlur(collage, (3, 3), 0.5)
