@@ -1,0 +1,1 @@
+"""Adapters for the optical-flow and registration methods of other libraries."""

@@ -1,0 +1,44 @@
+"""The peers' settings, as ``benchmarks/tuning/matching_peers.py`` found them on the dev splits."""
+
+Settings = dict[str, dict[str, float]]
+
+SILHOUETTES: Settings = {
+    "dis": {"clip": 4, "centre": 1, "side": 160, "patch": 8, "stride": 2, "smoothness": 20, "iterations": 10},
+    "tvl1": {
+        "clip": 8,
+        "centre": 1,
+        "side": 80,
+        "attachment": 30,
+        "tightness": 0.3,
+        "warps": 10,
+        "iterations": 10,
+    },
+    "demons": {"clip": 2, "centre": 1, "sigma": 0.7, "fluid": 1, "step": 1, "coarsest": 20, "iterations": 50},
+    "syn": {"clip": 4, "centre": 1, "sigma": 4, "radius": 4, "step": 0.25, "coarsest": 20, "iterations": 50},
+}
+
+PHOTOGRAPHS: Settings = {
+    "dis": {"side": 192, "patch": 8, "stride": 2, "smoothness": 20, "iterations": 10},
+    "tvl1": {"attachment": 30, "tightness": 0.3, "warps": 10, "iterations": 10},
+    "demons": {"sigma": 1.4, "fluid": 1, "step": 1, "coarsest": 24, "iterations": 50},
+    "syn": {"sigma": 4, "radius": 4, "step": 0.25, "coarsest": 24, "iterations": 50},
+}
+
+#: What users may ask for. Bounds that are whole numbers admit only whole numbers.
+RANGES: dict[str, tuple[float, float]] = {
+    "attachment": (0.001, 1e5),
+    "centre": (0, 1),
+    "clip": (0.0, 1000.0),
+    "coarsest": (4, 8192),
+    "fluid": (0.0, 100.0),
+    "iterations": (1, 10000),
+    "patch": (3, 32),
+    "radius": (1, 32),
+    "side": (0, 8192),
+    "sigma": (0.0, 100.0),
+    "smoothness": (0.001, 1e5),
+    "step": (0.001, 100.0),
+    "stride": (1, 32),
+    "tightness": (0.001, 100.0),
+    "warps": (1, 1000),
+}
