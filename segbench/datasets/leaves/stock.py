@@ -16,6 +16,10 @@ from segbench.errors import InputError
 
 _LOOK_ALIKES = 3 * len(SPECIES)
 _CLUTTER_SHARE, _CLUTTER_PATCHES = 0.25, 45
+#: A threshold would find a leaf on this photograph.
+_TOO_DARK = "galaxies"
+#: Each split's first template, and so its whole ``paper`` tier, lies on one of these.
+_BUSIEST = ("china", "motorcycle")
 #: The colours between which a grey photograph's tint lies.
 _TINTS = np.array([(1.0, 0.82, 0.62), (0.72, 0.95, 0.58)])
 
@@ -37,7 +41,8 @@ class Stock:
     def __init__(self, split: str, seed: int, cutouts: str = "", backgrounds: str = "") -> None:
         if seed < 0:
             raise InputError(f"seed must be 0 or more, not {seed}.")
-        photos = photo_names(split)
+        usable = [name for name in photo_names(split) if name != _TOO_DARK]
+        photos = sorted(usable, key=lambda name: name not in _BUSIEST)
         self._key = seed, ("test", "dev").index(split)
         self.cutout_files = pictures_in(cutouts, split) if cutouts else ()
         self.background_files = pictures_in(backgrounds, split) if backgrounds else ()
@@ -70,8 +75,7 @@ class Stock:
         return self._paint(Stream.LOOK_ALIKE, int(rng.integers(_LOOK_ALIKES)))
 
     def template_background(self, index: int) -> Background:
-        rng = self.rng(Stream.TEMPLATE_BACKGROUND, index)
-        return self._crop(int(rng.integers(len(self._names))), rng)
+        return self._crop(index % len(self._names), self.rng(Stream.TEMPLATE_BACKGROUND, index))
 
     def background(self, rng: np.random.Generator, unlike: str) -> Background:
         """A part of a photograph, or a clutter of parts. The photograph named ``unlike`` is kept out."""
