@@ -10,6 +10,7 @@ _HOMES = {
     "dataset": "datasets.base",
     "open_dataset": "datasets.registry",
     "run": "api.run",
+    "load_results": "runner.results",
 }
 __all__ = list(_HOMES)
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
 from typing import Any, Literal, TypeVar
 
@@ -100,3 +101,8 @@ def builtin_methods() -> dict[tuple[str, str], tuple[MethodInfo, Declaration]]:
         info = MethodInfo(item.task, summary=item.summary, parameters=item.parameters, **options)
         found[item.task, item.name] = info, item
     return found
+
+
+def plug_ins() -> dict[str, EntryPoint]:
+    """The methods that installed packages offer in the entry-point group ``segbench.methods``, by name."""
+    return {entry.name: entry for entry in entry_points(group="segbench.methods")}

@@ -1,0 +1,205 @@
+"""Runs methods: prepares, predicts, validates and times. It knows nothing of processes, or of truth."""
+
+import inspect
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segbench.errors import InputError, InvalidPredictionError
+from segbench.runner.clock import Clock
+from segbench.runner.codec import encode_extras
+from segbench.runner.loading import Contents, describe, load
+from segbench.runner.messages import Failure, Outcome, Phase, Recipe, Request, Source
+from segbench.runner.provenance import machine
+from segbench.runner.randomness import remember_generators, seeded
+from segbench.tasks import get_task
+from segbench.tasks.base import Predictor, Support, Task
+
+#: A method's first call in a worker is repeated for its time, unless it took longer than this.
+WARM_UP_SECONDS = 60.0
+#: Tracebacks and reasons are cut to this many characters.
+TEXT_LIMIT = 20_000
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    predictor: Predictor
+    rewind: Callable[[], None]
+    seconds: float
+    protocol: str
+
+
+class Worker:
+    """Holds one support at a time, and each method's predictor for it.
+
+    ``notify`` hears each `Phase` as it begins, and the pauses of the `Clock`.
+    """
+
+    def __init__(self, threads: int | None, notify: Callable[[str], None] = lambda event: None) -> None:
+        self._machine = machine(threads)
+        self._notify = notify
+        self._clock = Clock(notify)
+        self._phase: Phase = "load"
+        self._sources: dict[tuple[str, Any], dict[str, tuple[Callable[..., Any], Callable[[], None]]]] = {}
+        self._support_key = ""
+        self._support: Support = ()
+        self._prepared: dict[tuple[str, bool], _Prepared] = {}
+        self._warm: set[str] = set()
+
+    def handle(self, request: Request | Source) -> list[Outcome] | Contents:
+        """Answer a request, or describe a source. Whatever goes wrong comes out as a `Failure`."""
+        try:
+            self._enter("load")
+            if isinstance(request, Source):
+                return describe(request)
+            return self._answer(request)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            raise Failure(self.failed(error), self._phase) from None
+
+    def failed(self, error: BaseException) -> Outcome:
+        """The outcome of an exception, with a traceback that starts in the method's own code."""
+        if isinstance(error, InvalidPredictionError):
+            return Outcome("invalid", reason=str(error), machine=self._machine)
+        report = traceback.TracebackException.from_exception(error)
+        report.stack[:] = [
+            frame for frame in report.stack if Path(frame.filename).parent != Path(__file__).parent
+        ]
+        if isinstance(error, InputError):
+            reason = str(error)
+        elif isinstance(error, SystemExit):
+            reason = f"the method called sys.exit({error.code!r})"
+        else:
+            cause = "out of memory" if isinstance(error, MemoryError) else type(error).__name__
+            place = [f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in report.stack[-1:]]
+            reason = f"{cause}: {str(error)[:500]}".removesuffix(": ") + "".join(place)
+        text = "".join(report.format())[-TEXT_LIMIT:]
+        return Outcome("error", reason=_printable(reason), traceback=_printable(text), machine=self._machine)
+
+    def _answer(self, request: Request) -> list[Outcome]:
+        if request.support is not None and request.support_key != self._support_key:
+            self._support_key, self._support = request.support_key, request.support
+            self._prepared.clear()
+        self._function(request.recipe)
+        with self._clock.watching():
+            start = self._clock.now()
+            outcomes = self._call(request)
+            if request.warm_up and request.recipe.key not in self._warm:
+                self._warm.add(request.recipe.key)
+                if self._clock.now() - start < WARM_UP_SECONDS:
+                    del self._prepared[request.recipe.key, request.exclude is not None]
+                    outcomes = self._call(request)
+        return outcomes
+
+    def _function(self, recipe: Recipe) -> tuple[Callable[..., Any], Callable[[], None]]:
+        identity = recipe.source.kind, recipe.source.target
+        if identity not in self._sources:
+            with seeded(0):
+                functions = load(recipe.source)
+            self._sources[identity] = {name: (f, remember_generators(f)) for name, f in functions.items()}
+        return self._sources[identity][recipe.attribute]
+
+    def _call(self, request: Request) -> list[Outcome]:
+        task = get_task(request.recipe.info.task)
+        slot = request.recipe.key, request.exclude is not None
+        if slot not in self._prepared:
+            self._prepared[slot] = self._prepare(task, request)
+        prepared = self._prepared[slot]
+        self._enter("predict")
+        query = np.stack(request.queries) if task.batch else request.queries[0].copy()
+        options = {} if request.exclude is None else {"exclude": request.exclude.copy()}
+        predictor = prepared.predictor
+        if isinstance(predictor, _Plain):
+            predictor = predictor.on_copies()
+        prepared.rewind()
+        with seeded(request.predict_seed):
+            start = self._clock.now()
+            returned = predictor(query, **options)
+            seconds = (self._clock.now() - start) / len(request.queries)
+        outcomes = []
+        for asked, (value, extras) in zip(
+            request.queries, task.unpack(returned, len(request.queries)), strict=True
+        ):
+            try:
+                prediction = task.validate(value, self._support, asked)
+                outcome = Outcome("ok", prediction, encode_extras(extras), machine=self._machine)
+            except InvalidPredictionError as error:
+                outcome = self.failed(error)
+            outcomes.append(
+                replace(
+                    outcome, seconds=seconds, prepare_seconds=prepared.seconds, protocol=prepared.protocol
+                )
+            )
+        return outcomes
+
+    def _prepare(self, task: Task, request: Request) -> _Prepared:
+        function, rewind = self._function(request.recipe)
+        self._enter("prepare")
+        bound = partial(function, **request.recipe.settings)
+        prepare = partial(_two_stage, bound) if is_two_stage(function, task) else partial(_Plain, bound)
+        support = tuple(array.copy() for array in self._support)
+        rewind()
+        with seeded(request.prepare_seed):
+            start = self._clock.now()
+            held_out = request.exclude is not None
+            predictor, protocol = task.held_out(prepare, support) if held_out else (prepare(*support), "")
+            seconds = self._clock.now() - start
+        if isinstance(predictor, _Plain):
+            return _Prepared(predictor, rewind, 0.0, protocol)
+        return _Prepared(predictor, remember_generators(predictor), seconds, protocol)
+
+    def _enter(self, phase: Phase) -> None:
+        self._phase = phase
+        self._notify(phase)
+
+
+def is_two_stage(function: Callable[..., Any], task: Task) -> bool:
+    """Whether a method takes just the support. Raises if it takes neither that nor all of the arguments."""
+    signature = inspect.signature(function)
+    keywords = {name: None for name, item in signature.parameters.items() if item.kind is item.KEYWORD_ONLY}
+    for arguments in (task.arguments[:-1], task.arguments):
+        try:
+            bound = signature.bind(*arguments, **keywords)
+        except TypeError:
+            continue
+        return arguments != task.arguments and not _takes_more(signature, bound, task.arguments[-1])
+    raise InputError(
+        f"a {task.name} method takes ({', '.join(task.arguments)}), or ({', '.join(task.arguments[:-1])}) and "
+        f"returns a predictor; this one takes ({', '.join(signature.parameters)})."
+    )
+
+
+def _takes_more(signature: inspect.Signature, bound: inspect.BoundArguments, query: str) -> bool:
+    variadic = any(item.kind is item.VAR_POSITIONAL for item in signature.parameters.values())
+    return variadic or (query in signature.parameters and query not in bound.arguments)
+
+
+def _two_stage(function: Callable[..., Any], *support: np.ndarray) -> Predictor:
+    predictor = function(*support)
+    if not callable(predictor):
+        found = type(predictor).__name__
+        raise InvalidPredictionError(f"wrong type: a two-stage method returns a predictor, not {found}")
+    return predictor
+
+
+class _Plain:
+    """The predictor of a method in the plain form. Each call gets its own copy of the support."""
+
+    def __init__(self, function: Callable[..., Any], *support: np.ndarray) -> None:
+        self.function, self.support = function, support
+
+    def on_copies(self) -> Predictor:
+        return partial(self.function, *(array.copy() for array in self.support))
+
+    def __call__(self, query: np.ndarray) -> Any:
+        return self.on_copies()(query)
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
