@@ -1,0 +1,1 @@
+"""Matching-constrained active contours (Wang, Yeung and Chan, CVIU 2015)."""

@@ -1,0 +1,84 @@
+"""The ``mcac`` method: its parameters, and the preparation of a template."""
+
+from typing import Literal
+
+import numpy as np
+
+from segbench.errors import InputError
+from segbench.methods.registry import method
+from segbench.methods.segmentation.mcac.registration import FEWEST_POINTS, interior_features, one_per_place
+from segbench.methods.segmentation.mcac.segmenter import Segmenter
+from segbench.methods.segmentation.mcac.training import dense_centres, train_shape
+from segbench.methods.segmentation.scaling import template_view
+
+
+@method(
+    "segmentation",
+    kind="reimplementation",
+    citation="Wang, Yeung and Chan, Matching-constrained active contours with affine-invariant shape prior, "
+    "Computer Vision and Image Understanding, 2015",
+    departures=[
+        "The gradients of Eq. 16-19 are corrected, and steps are whitened so that A and b move alike.",
+        "A and b are projected jointly, with Newton steps back to the constraint.",
+        "The Gaussians of the matching energy are not normalised (normalise=true restores this).",
+        "The shape is trained by L-BFGS (optimiser=gradient restores plain descent).",
+        "Descriptors are RootSIFT, and only the most distinctive points enter the linear programme.",
+    ],
+)
+def mcac(
+    template: np.ndarray,
+    mask: np.ndarray,
+    *,
+    centres: Literal["dense", "sift"] = "dense",
+    sigma: float = 0.0,
+    optimiser: Literal["lbfgs", "gradient"] = "lbfgs",
+    training_steps: int = 40,
+    points: int = 40,
+    stiffness: float = 0.02,
+    fit: Literal["least-squares", "ransac"] = "least-squares",
+    normalise: bool = False,
+    support: int = 4,
+    energy: Literal["geodesic", "mean-geodesic", "chan-vese"] = "geodesic",
+    blur: float = 1.0,
+    tolerance: float = 0.05,
+    iterations: int = 200,
+) -> Segmenter:
+    """Matching-constrained active contour with an affine-invariant shape prior.
+
+    Parameters
+    ----------
+    centres : the shape model's kernels lie on a grid (section 5.7) or on the interior SIFT points.
+    sigma : their width in working pixels; 0 chooses it by the paper's rule (section 5.1).
+    optimiser, training_steps : how the shape model is trained, and for how long.
+    points : how many template points enter the locally affine matching.
+    stiffness : that matching's cost for a pixel's departure from the locally affine.
+    fit : how the first pose is fitted to its matches. The paper uses least squares.
+    normalise : make each point's Gaussians in the matching energy sum to 1, as in Eq. 11.
+    support : with fewer features than this agreeing with the initial pose, the outcome is "no match".
+    energy : what the contour minimises: the integral of g, its mean, or the Chan-Vese energy.
+    blur : the smoothing of the edge indicator g, in working pixels.
+    tolerance : the share of the initial matching score that the contour may give up, so that
+        tau = (1 - tolerance) * E. At 1 the contour is unconstrained.
+    iterations : the most steps that the contour tries; 0 returns the initial mask.
+    """
+    for name, value, low, high in [
+        ("sigma", sigma, 0, 100),
+        ("training_steps", training_steps, 1, 100_000),
+        ("points", points, FEWEST_POINTS, 400),
+        ("stiffness", stiffness, 0, 100),
+        ("support", support, 0, 400),
+        ("blur", blur, 0, 100),
+        ("tolerance", tolerance, 0, 1),
+        ("iterations", iterations, 0, 100_000),
+    ]:
+        if not low <= value <= high:
+            raise InputError(f"mcac: {name} must be from {low} to {high}, not {value}.")
+    view = template_view(template, mask)
+    features = interior_features(view.image, view.mask)
+    kernels = dense_centres(view.mask) if centres == "dense" else one_per_place(features).points
+    shape = None
+    if len(kernels):
+        shape = train_shape(view.mask, kernels, sigma=sigma, steps=training_steps, optimiser=optimiser).model
+    return Segmenter(
+        view, features, shape, points, stiffness, fit, normalise, energy, blur, tolerance, iterations, support
+    )
