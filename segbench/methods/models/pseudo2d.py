@@ -1,0 +1,94 @@
+"""The pseudo-2D hidden Markov model (HMM) and its distortion model (HMDM), solved exactly.
+
+Column x goes as a whole to column u(x): the first to the first, the last to the last, and u advances by 0,
+1 or 2. Within each column the rows follow the same rule, independently of the other columns. In terms of
+shifts, such a path starts and ends at 0 and changes by at most 1 a step. Under HMDM each pixel may then
+stray to the column on either side, at no cost.
+
+Keysers, Deselaers, Gollan and Ney, "Deformation models for image recognition", TPAMI 2007.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numba import njit
+
+from segbench.methods.models.local_costs import LocalCosts
+
+
+def pseudo2d_distances(costs: LocalCosts, stray: int) -> np.ndarray:
+    """The least total cost of each pair. ``stray`` is 0 for HMM and 1 for HMDM; it adds to the margin needed."""
+    return _column_paths(costs, stray)[-1, costs.warp]
+
+
+def pseudo2d_shifts(costs: LocalCosts, stray: int) -> np.ndarray:
+    """The shifts ``(rows, columns, pairs, 2)``, x first, that cost `pseudo2d_distances`. Ties go to short ones."""
+    column_shifts = _trace_back(_column_paths(costs, stray))
+    rows, columns, pairs = costs.shape
+    strays = np.array(sorted(range(-stray, stray + 1), key=abs))
+    options = np.empty((len(strays), rows, 2 * costs.warp + 1, columns, pairs), np.float32)
+    for shift_x in range(column_shifts.min() - stray, column_shifts.max() + stray + 1):
+        slab = costs.slab(shift_x)
+        for option, step in zip(options, strays, strict=True):
+            chosen = column_shifts + step == shift_x
+            option[:, :, chosen] = slab[:, :, chosen]
+    row_shifts = _trace_back(_cheapest_paths(options.min(axis=0)))
+    taken = np.take_along_axis(options, row_shifts[None, :, None] + costs.warp, axis=2)[:, :, 0]
+    return np.stack([column_shifts + strays[taken.argmin(axis=0)], row_shifts], axis=-1)
+
+
+def _column_paths(costs: LocalCosts, stray: int) -> np.ndarray:
+    """The outer programme, ``[x, shift_x + warp, pair]``. The inner one prices each pair of columns."""
+    prices = [_cheapest_paths(slab)[-1, costs.warp].copy() for slab in _strayed_slabs(costs, stray)]
+    return _cheapest_paths(np.stack(prices, axis=1))
+
+
+def _strayed_slabs(costs: LocalCosts, stray: int) -> Iterator[np.ndarray]:
+    """For each shift of a column, the least cost within ``stray`` of it. The caller may overwrite each."""
+    recent: list[np.ndarray] = []
+    for shift_x in range(-costs.warp - stray, costs.warp + stray + 1):
+        slab = costs.slab(shift_x)
+        for earlier in recent:
+            np.minimum(earlier, slab, out=earlier)
+        recent.append(slab)
+        if len(recent) > 2 * stray:
+            yield recent.pop(0)
+
+
+def _cheapest_paths(table: np.ndarray) -> np.ndarray:
+    """Turn costs ``[step, shift + warp, ...]``, in place, into those of the cheapest paths from shift 0."""
+    steps, band = table.shape[:2]
+    table[0, np.arange(band) != band // 2] = np.inf
+    _accumulate(table.reshape(steps, band, -1))
+    return table
+
+
+@njit(cache=True)
+def _accumulate(table: np.ndarray) -> None:
+    steps, band, length = table.shape
+    for step in range(1, steps):
+        for shift in range(band):
+            below, above = max(shift - 1, 0), min(shift + 1, band - 1)
+            row, a, b, c = (
+                table[step, shift],
+                table[step - 1, below],
+                table[step - 1, shift],
+                table[step - 1, above],
+            )
+            for i in range(length):
+                row[i] += min(a[i], b[i], c[i])
+
+
+def _trace_back(paths: np.ndarray) -> np.ndarray:
+    """The shifts ``[step, ...]`` along the cheapest path that ends at shift 0."""
+    steps, warp = len(paths), paths.shape[1] // 2
+    table = paths.reshape(steps, 2 * warp + 1, -1)
+    problems = np.arange(table.shape[2])
+    shifts = np.zeros((steps, len(problems)), np.intp)
+    inward_first = np.array([[-1], [0], [1]])
+    for step in range(steps - 1, 0, -1):
+        now = shifts[step]
+        moves = np.where(now == 0, inward_first[[1, 0, 2]], inward_first * np.sign(now))
+        before = np.clip(now + moves, -warp, warp)
+        shifts[step - 1] = before[table[step - 1, before + warp, problems].argmin(axis=0), problems]
+    return shifts.reshape(steps, *paths.shape[2:])

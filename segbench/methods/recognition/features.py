@@ -1,0 +1,39 @@
+"""The features by which the deformation models compare pixels."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from segbench.methods.models.lanes import aligned_zeros
+
+Features = Literal["gradient", "pixel", "both"]
+CHANNELS = {"gradient": 2, "pixel": 1, "both": 3}
+
+# Beside Sobel responses, which span -4..4, a value in 0..1 would hardly count.
+_PIXEL_WEIGHT = 2
+
+
+def feature_maps(images: np.ndarray, features: Features, margin: int) -> np.ndarray:
+    """Images ``(..., height, width, n)`` as maps ``(..., channels, height + 2 margin, width + 2 margin, n)``.
+
+    Images continue as 0 in every direction. ``gradient`` is the pair of unnormalised 3 x 3 Sobel responses,
+    ``pixel`` the value, and ``both`` the Sobel pair and twice the value.
+    """
+    *stack, height, width, count = images.shape
+    shape = (*stack, CHANNELS[features], height + 2 * margin, width + 2 * margin, count)
+    maps = aligned_zeros(math.prod(shape)).reshape(shape)
+    if features != "gradient":
+        weight = _PIXEL_WEIGHT if features == "both" else 1
+        maps[..., -1, margin : margin + height, margin : margin + width, :] = weight * images
+    if features != "pixel":
+        ring = min(margin, 1)  # gradients reach one pixel past the image
+        inner = maps[..., margin - ring : margin + height + ring, margin - ring : margin + width + ring, :]
+        wide = np.zeros((*stack, height + 2 * ring + 2, width + 2 * ring + 2, count), np.float32)
+        wide[..., ring + 1 : -ring - 1, ring + 1 : -ring - 1, :] = images
+        for channel, axes in enumerate([(-3, -2), (-2, -3)]):
+            across = np.moveaxis(wide, axes, (0, 1))
+            steps = across[:, 2:] - across[:, :-2]
+            steps = steps[1:] + steps[:-1]
+            np.add(steps[1:], steps[:-1], out=np.moveaxis(inner[..., channel, :, :, :], axes, (0, 1)))
+    return maps

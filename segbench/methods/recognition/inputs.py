@@ -1,0 +1,59 @@
+"""Checks on what users hand to the recognition methods."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from segbench.errors import InputError
+
+MAX_PIXELS = 1024 * 1024
+# Squares of gradients, summed over the largest image, must stay within float32.
+MAX_VALUE = 1e12
+
+
+def as_images(images: Any, name: str, shape: tuple[int, ...] | None = None) -> np.ndarray:
+    """A stack of images as float32 ``(n, height, width)``; of the given ``shape``, if there is one."""
+    try:
+        stack = np.asarray(images)
+    except ValueError:
+        raise InputError(f"the {name} must all have one size.") from None
+    if stack.dtype.kind not in "biuf" or stack.ndim != 3 or 0 in stack.shape[1:]:
+        raise InputError(
+            f"the {name} must be numbers of shape (n, height, width); got {stack.dtype} {stack.shape}."
+        )
+    if shape is not None and stack.shape[1:] != shape:
+        raise InputError(f"the {name} have shape {stack.shape[1:]}, but are compared with images of {shape}.")
+    if math.prod(stack.shape[1:]) > MAX_PIXELS:
+        raise InputError(f"the {name} of {stack.shape[1:]} are over the limit of {MAX_PIXELS:,} pixels each.")
+    if stack.size and not -MAX_VALUE <= float(stack.min()) <= float(stack.max()) <= MAX_VALUE:
+        raise InputError(f"the {name} hold values that are NaN, infinite or beyond {MAX_VALUE:g}.")
+    return np.ascontiguousarray(stack, np.float32)
+
+
+def training_set(images: Any, labels: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The images, of which there must be some, and one label for each."""
+    images, labels = as_images(images, "training images"), np.asarray(labels)
+    if not len(images) or labels.shape != (len(images),):
+        raise InputError(
+            f"training needs images and one label each; got {len(images)} and labels {labels.shape}."
+        )
+    return images, labels
+
+
+def check_whole(name: str, value: Any, low: int, high: float = math.inf) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        span = f"{low} or more" if high == math.inf else f"from {low} to {high}"
+        raise InputError(f"{name} must be a whole number, {span}; got {value!r}.")
+
+
+def check_real(name: str, value: Any, low: float, high: float) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+        raise InputError(f"{name} must be a number from {low:g} to {high:g}; got {value!r}.")
+
+
+def batches(count: int, weight: int, budget: int) -> list[slice]:
+    """Slices of ``count`` items, each of at least one item and otherwise no heavier than ``budget``."""
+    step = max(1, budget // max(weight, 1))
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]

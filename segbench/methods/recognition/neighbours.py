@@ -1,0 +1,113 @@
+"""k-nearest-neighbour classification under any `Distance`, with a shortlist from a quicker one."""
+
+from typing import Any
+
+import numpy as np
+
+from segbench.errors import InputError
+from segbench.methods.recognition.distances import IDM, Distance, Euclidean
+from segbench.methods.recognition.inputs import as_images, batches, check_whole, training_set
+from segbench.methods.recognition.search import EuclideanSearch, IDMSearch, Ranking, nearest_first
+from segbench.tasks.base import Extras
+
+# Queries are taken so many at a time that their distances to all images, or their pixels, number this.
+_BATCH_SIZE = 2**23
+
+
+class NearestNeighbours:
+    """A predictor for the recognition task.
+
+    Parameters
+    ----------
+    distance : what ranks the training images.
+    k : how many of them vote. A tie goes to the class with the nearest image.
+    shortlist : only this many images are ranked, the nearest under ``screen``. With 0, all are.
+    """
+
+    def __init__(
+        self,
+        images: Any,
+        labels: Any,
+        distance: Distance,
+        k: int = 1,
+        shortlist: int = 0,
+        screen: IDM | Euclidean | None = None,
+    ) -> None:
+        check_whole("k", k, 1)
+        check_whole("shortlist", shortlist, 0)
+        self.images, self.labels = training_set(images, labels)
+        self.distance, self.k, self.shortlist = distance, k, shortlist
+        self._codes = np.unique(self.labels, return_inverse=True)[1]
+        searched = screen if shortlist else distance
+        self._search: IDMSearch | EuclideanSearch | None = None
+        if isinstance(searched, IDM):
+            self._search = IDMSearch(self.images, searched)
+        elif isinstance(searched, Euclidean):
+            self._search = EuclideanSearch(self.images)
+
+    def __call__(self, test_images: Any, exclude: Any = None) -> tuple[np.ndarray, Extras]:
+        """The labels, and as the extra ``neighbour`` the index of the nearest image that has each.
+
+        ``exclude`` gives each test image a training index to leave out. A shortlist of one class decides the
+        label, so it is not ranked again, and the neighbour is its first.
+        """
+        indices = self._rank(test_images, self.k, exclude, unanimous_too=False)[1]
+        codes = self._codes[indices]
+        votes = np.array([np.bincount(row)[row] for row in codes]).reshape(codes.shape)
+        winners = indices[np.arange(len(indices)), votes.argmax(axis=1)]
+        return self.labels[winners], {"neighbour": winners}
+
+    def kneighbors(self, test_images: Any, count: int, exclude: Any = None) -> Ranking:
+        """The distances and indices of the ``count`` nearest, nearest first. The shortlist is never shorter."""
+        check_whole("the number of neighbours", count, 1)
+        return self._rank(test_images, count, exclude, unanimous_too=True)
+
+    def distances(self, test_images: Any) -> np.ndarray:
+        """The distance from every test image to every training image."""
+        queries = as_images(test_images, "test images", self.images.shape[1:])
+        distances = np.empty((len(queries), len(self.images)))
+        for batch in self._batches(queries):
+            some = queries[batch]
+            if isinstance(self._search, IDMSearch) and self._search.distance == self.distance:
+                for part, found in self._search.sweep(some, np.full(len(some), np.inf)):
+                    distances[batch, part] = found
+            else:
+                everyone = np.broadcast_to(np.arange(len(self.images)), distances[batch].shape)
+                distances[batch] = self.distance.measure(some, self.images, everyone)
+        return distances
+
+    def _batches(self, queries: np.ndarray) -> list[slice]:
+        return batches(len(queries), max(len(self.images), 8 * self.images[0].size), _BATCH_SIZE)
+
+    def _rank(self, test_images: Any, count: int, exclude: Any, unanimous_too: bool) -> Ranking:
+        queries = as_images(test_images, "test images", self.images.shape[1:])
+        left_out = self._left_out(exclude, len(queries))
+        available = len(self.images) - (exclude is not None)
+        if count > available:
+            raise InputError(f"{count} neighbours are asked for, but there are {available} training images.")
+        distances, indices = np.empty((len(queries), count)), np.empty((len(queries), count), np.intp)
+        for batch in self._batches(queries):
+            some, out = queries[batch], left_out[batch]
+            if self._search is None:
+                everyone = np.tile(np.arange(available), (len(some), 1))
+                candidates = everyone + ((everyone >= out[:, None]) & (out[:, None] >= 0))
+                measured = np.zeros(candidates.shape)
+            else:
+                measured, candidates = self._search.nearest(
+                    some, min(max(count, self.shortlist), available), out
+                )
+            if self.shortlist or self._search is None:
+                codes = self._codes[candidates]
+                ranked = (codes != codes[:, :1]).any(axis=1) | unanimous_too | (self._search is None)
+                measured[ranked] = self.distance.measure(some[ranked], self.images, candidates[ranked])
+            distances[batch], indices[batch] = nearest_first(measured, candidates, count)
+        return distances, indices
+
+    def _left_out(self, exclude: Any, queries: int) -> np.ndarray:
+        if exclude is None:
+            return np.full(queries, -1)
+        indices = np.asarray(exclude)
+        valid = indices.shape == (queries,) and indices.dtype.kind in "iu"
+        if not valid or ((indices < 0) | (indices >= len(self.images))).any():
+            raise InputError("exclude must hold one training index for each test image.")
+        return indices.astype(np.intp)
