@@ -1,9 +1,11 @@
 """What all formats share: size limits, and errors that name the file."""
 
 import os
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from segbench.errors import InputError
 
@@ -48,6 +50,17 @@ def check_size(path: PathLike, width: int, height: int) -> None:
         raise InputError(f"{path}: claims {width} x {height} pixels; the limit is {MAX_PIXELS:,} in all.")
 
 
+def check_same_size(
+    path: PathLike, shape: tuple[int, ...], other: PathLike, expected: tuple[int, ...]
+) -> None:
+    """Refuse a mask or a flow whose size is not that of its picture: nothing is ever resized to fit."""
+    if shape[:2] != expected[:2]:
+        turned = " It may have been saved without the picture's EXIF rotation." * (
+            shape[:2] == expected[1::-1]
+        )
+        raise InputError(f"{path}: is {size_text(shape)}, but {other} is {size_text(expected)}.{turned}")
+
+
 def read_text(path: PathLike) -> str:
     """The content of a UTF-8 file, with or without a byte order mark."""
     with reading(path, "text") as file:
@@ -57,6 +70,12 @@ def read_text(path: PathLike) -> str:
             return file.read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:
             raise InputError(f'{file}: not UTF-8 text. Save it as UTF-8 (in Excel, "CSV UTF-8").') from None
+
+
+def read_toml(path: PathLike) -> dict[str, Any]:
+    """The table in a TOML file."""
+    with reading(path, "TOML"):
+        return tomllib.loads(read_text(path))
 
 
 def size_text(shape: tuple[int, ...]) -> str:

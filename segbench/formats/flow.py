@@ -1,4 +1,4 @@
-"""Flow fields: Middlebury's ``.flo``, KITTI's 16-bit PNG and ``.npy``. In pixels, x first, NaN where unknown."""
+"""Flow as Middlebury's ``.flo``, KITTI's 16-bit PNG or ``.npy``: in pixels, x first, NaN where unknown."""
 
 import struct
 from pathlib import Path

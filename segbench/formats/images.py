@@ -60,10 +60,7 @@ def read_raster(path: PathLike) -> Raster:
         deep_colour = image.mode in ("RGB", "RGBA") and ";16" in str(image.tile) and image.format != "BMP"
         deep_grey_alpha = "LA;16" in str(image.tile)
         ImageOps.exif_transpose(image, in_place=True)
-        alpha = None
-        if image.has_transparency_data:
-            alpha = np.asarray(image.convert("RGBA").getchannel("A"))
-            alpha = alpha if alpha.min() < 255 else None
+        alpha = _alpha(image)
         if deep_colour:
             values = _deep_colour(file)
             return Raster(values[..., 0] if deep_grey_alpha else values, 65535, alpha)
@@ -97,7 +94,8 @@ def to_image(raster: Raster, path: PathLike) -> np.ndarray:
     low, high = raster.values.min(), raster.values.max()
     if not 0 <= low <= high <= raster.white:
         raise InputError(
-            f"{path}: values run from {low:g} to {high:g}, outside 0..{raster.white}. Save it with 8 or 16 bits."
+            f"{path}: values run from {low:g} to {high:g}, outside 0..{raster.white}. "
+            "Save it with 8 or 16 bits."
         )
     image = raster.values.astype(np.float32)
     image /= raster.white
@@ -163,6 +161,16 @@ def _open(file: Path) -> Image.Image:
         raise InputError(f"{file}: damaged, or not a picture in {', '.join(_FORMATS)} format.") from None
     except Image.DecompressionBombError:
         raise InputError(f"{file}: claims more pixels than the limit of {MAX_PIXELS:,}.") from None
+
+
+def _alpha(image: Image.Image) -> np.ndarray | None:
+    if not image.has_transparency_data:
+        return None
+    if image.mode.startswith("I"):
+        alpha = (np.asarray(image) != image.info["transparency"]) * np.uint8(255)
+    else:
+        alpha = np.asarray(image.convert("RGBA").getchannel("A"))
+    return alpha if alpha.min() < 255 else None
 
 
 def _deep_colour(file: Path) -> np.ndarray:

@@ -54,7 +54,7 @@ def read_mask(
 
 
 def read_silhouette(path: PathLike, *, polarity: str | None = None) -> np.ndarray:
-    """Read a shape as bool (H, W). Without a ``polarity``, the background is what clearly fills the border."""
+    """Read a shape as bool (H, W). By default the background is what clearly fills the border."""
     return to_silhouette(read_raster(path), path, polarity)
 
 
@@ -196,18 +196,15 @@ def _one_object(shades: np.ndarray, path: PathLike, indexed: bool, lossy: bool) 
         _refuse_objects(path, colours)
 
     top = np.percentile(level[level > brightest / 2], 75)
-    high = level >= 0.85 * top
-    middle = (level > 0.15 * top) & ~high
+    flat = _flat(codes)
     exact = len(colours) <= _FEW_VALUES and not lossy
-    thick = middle.sum() > high.sum() and (middle & _flat(middle)).sum() > middle.sum() / 4
-    if not exact and (thick or middle.mean() > 0.3):
+    if not exact and _is_photograph(level, top, flat):
         raise NotBinaryError(
-            f"{path}: looks like a photograph, not a mask: {middle.mean():.0%} of it is neither background nor "
-            "object. If it shows the object on black, set threshold=20 to take whatever is brighter than 20."
+            f"{path}: looks like a photograph, not a mask. If it shows the object on black, "
+            "set threshold=20 to take whatever is brighter than 20."
         )
 
     # Soft edges and stray pixels form no flat patches; a second object does.
-    flat = _flat(codes)
     _, first, area = np.unique(codes[flat], return_index=True, return_counts=True)
     patches = shades[flat][first][area >= (1 if exact else 16)].astype(np.int64)
     noise = 0 if exact else top * (0.2 if lossy else 0.03)
@@ -216,6 +213,19 @@ def _one_object(shades: np.ndarray, path: PathLike, indexed: bool, lossy: bool) 
     if len(patches) and (np.ptp(patches, axis=0).max() > noise or patches.max() < 0.7 * top):
         _refuse_objects(path, colours if exact else patches)
     return level > top / 2
+
+
+def _is_photograph(level: np.ndarray, top: float, flat: np.ndarray) -> bool:
+    """Whether shades between background and object occur where a soft edge cannot explain them."""
+    import cv2
+
+    low, high = level <= 0.15 * top, level >= 0.85 * top
+    middle = ~(low | high | flat)
+    reach = np.ones((2 * max(5, max(level.shape) // 60) + 1,) * 2, np.uint8)
+    on_edge = cv2.dilate(low.view(np.uint8), reach) & cv2.dilate(high.view(np.uint8), reach)
+    astray = np.count_nonzero(middle & (on_edge == 0))
+    broad = middle.sum() > high.sum() and (middle & _flat(middle)).sum() > middle.sum() / 4
+    return bool(broad or middle.mean() > 0.3 or astray > max(middle.sum() / 4, np.count_nonzero(~low) / 50))
 
 
 def _changes(codes: np.ndarray) -> np.ndarray:

@@ -1,0 +1,126 @@
+"""A user's folder as a dataset."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from segbench.datasets.attributes import Attributes
+from segbench.datasets.base import Case, Dataset
+from segbench.datasets.description import FILE_NAME, Description, read_description
+from segbench.datasets.layouts import get_layout
+from segbench.datasets.layouts.base import Problems
+from segbench.datasets.layouts.listing import entries, normal
+from segbench.errors import InputError, unknown
+from segbench.spec import Parameter, bind, label
+from segbench.tasks import TASK_NAMES
+from segbench.tasks.base import Sample
+
+_CHECKING_THREADS = 4
+_CHECKED_AT_ONCE = 16
+
+
+def open_folder(folder: Path, given: Mapping[str, Any]) -> Dataset:
+    """Open a folder in one of the layouts. Every file is read once, and all faults are reported together.
+
+    ``given`` holds options of the layout, which override those in dataset.toml.
+    """
+    name = normal(folder.resolve().name)
+    file = next((entry for entry in entries(folder) if entry.name.lower() == FILE_NAME), folder / FILE_NAME)
+    description = read_description(file) if file.exists() else Description()
+    task = description.task or _task_of(folder)
+    layout = get_layout(task)
+    declared = {**layout.options, **_options(str(file), layout.options, description.options)}
+    settings = _options(name, declared, given)
+    problems = Problems(folder)
+    try:
+        cases = layout.scan(folder, {**declared, **settings}, problems)
+    except InputError as error:
+        raise InputError(f"{file if description.options and not settings else folder}: {error}") from None
+    _load_all(cases, problems)
+    cases = _described(cases, description, file, problems)
+    problems.raise_any()
+    if not cases:
+        raise InputError(f"{folder}: holds no cases. The layout for {task} is {layout.pattern}.")
+    origin = str(folder.resolve())
+    return Dataset(
+        task, cases, description.version, note=description.note, name=label(name, settings), origin=origin
+    )
+
+
+def _task_of(folder: Path) -> str:
+    tasks = [task for task in TASK_NAMES if get_layout(task).recognises(folder)]
+    if len(tasks) > 1 and "recognition" in tasks:
+        # Its mark is the weakest: train and test are also natural names for groups.
+        tasks.remove("recognition")
+    if len(tasks) > 1:
+        raise InputError(
+            f'{folder}: fits {" and ".join(tasks)}. Write task = "{tasks[0]}" in its {FILE_NAME}.'
+        )
+    if not tasks:
+        patterns = "".join(f"\n  {task}: {get_layout(task).pattern}" for task in TASK_NAMES)
+        raise InputError(f"{folder}: is in none of the layouts of a dataset:{patterns}")
+    return tasks[0]
+
+
+def _options(name: str, defaults: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The given options that differ from the defaults. All are flags, or else numbers or words."""
+    flags = {key for key, value in defaults.items() if isinstance(value, bool)}
+    for key in given.keys() - defaults.keys():
+        raise unknown(f"option of {name}", key, defaults)
+    parameters = {key: Parameter(False if key in flags else None, required=True) for key in given}
+    bound = bind(name, parameters, {key: str(value) for key, value in given.items()})
+    # bind reads "none" as None, which here would mean the default rule and not "no void".
+    bound = {key: "none" if key == "void" and value is None else value for key, value in bound.items()}
+    return {key: value for key, value in bound.items() if value != defaults[key]}
+
+
+def _load_all(cases: list[Case], problems: Problems) -> None:
+    def faults(start: int) -> list[str]:
+        found = []
+        for case in cases[start : start + _CHECKED_AT_ONCE]:
+            try:
+                case.load()
+            except InputError as error:
+                found.append(str(error))
+        return found
+
+    with ThreadPoolExecutor(_CHECKING_THREADS) as pool:
+        for found in pool.map(faults, range(0, len(cases), _CHECKED_AT_ONCE)):
+            for fault in found:
+                problems.add(fault)
+
+
+def _described(cases: list[Case], description: Description, file: Path, problems: Problems) -> list[Case]:
+    """The cases with their attributes, in the file's order if it lists them all."""
+    by_key = {f"{case.group}/{case.name}": case for case in cases}
+    namesakes = Counter(case.name for case in cases)
+    by_key |= {case.name: case for case in cases if namesakes[case.name] == 1}
+    described: dict[Case, Case] = {}
+    for key, entry in description.cases.items():
+        case = by_key.get(normal(key))
+        if case is None or case in described:
+            if cases:
+                problems.add(
+                    f"{file}: lists the case {key!r}{' twice' if case else ', which has no usable files'}."
+                )
+            continue
+        group = case.group if entry.group is None else entry.group
+        name = case.name if entry.name is None else entry.name
+        described[case] = Case(group, name, partial(_with_attributes, case.load, entry.attributes))
+    cases = (
+        list(described.values())
+        if len(described) == len(cases)
+        else [described.get(case, case) for case in cases]
+    )
+    for (group, name), count in Counter((case.group, case.name) for case in cases).items():
+        if count > 1:
+            problems.add(f"{problems.folder}: {count} cases are called {group}/{name}.")
+    return cases
+
+
+def _with_attributes(load: Callable[[], Sample], attributes: Attributes) -> Sample:
+    return replace(load(), attributes=attributes)
