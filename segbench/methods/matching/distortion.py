@@ -13,6 +13,7 @@ from segbench.methods.models.pseudo2d import pseudo2d_shifts
 from segbench.methods.registry import method
 
 MAX_CONTEXT = 8
+MAX_PENALTY = 1000
 
 
 @method(
@@ -63,13 +64,15 @@ def hmm(
     radius: int = 20,
     feature: Literal["auto", "pixel", "rgb", "gradient", "hog"] = "auto",
     context: int = 0,
+    penalty: float = 0.01,
 ) -> np.ndarray:
     """Pseudo-2D HMM: columns go to columns in order, and so do the rows within each.
 
-    ``size``, ``radius``, ``feature`` and ``context`` are those of `idm`.
+    ``size``, ``radius``, ``feature`` and ``context`` are those of `idm`. ``penalty`` is the price, for each
+    element, of advancing by 0 or 2 instead of 1; quite unlike elements are 1 apart.
     """
     lattice = to_lattice(reference, target, size, feature)
-    return _flow(lattice, pseudo2d_shifts(_local_costs(lattice, radius, context), stray=0))
+    return _pseudo2d_flow(lattice, radius, context, penalty, stray=0)
 
 
 @method(
@@ -89,14 +92,15 @@ def hmdm(
     radius: int = 20,
     feature: Literal["auto", "pixel", "rgb", "gradient", "hog"] = "auto",
     context: int = 0,
+    penalty: float = 0.01,
 ) -> np.ndarray:
     """Pseudo-2D HMM in which each element may stray one column further.
 
-    ``size``, ``radius``, ``feature`` and ``context`` are those of `idm`. The radius bounds the move of a
-    column, so an element may move by one more.
+    ``size``, ``radius``, ``feature``, ``context`` and ``penalty`` are those of `hmm`. The radius bounds the
+    move of a column, so an element may move by one more.
     """
     lattice = to_lattice(reference, target, size, feature)
-    return _flow(lattice, pseudo2d_shifts(_local_costs(lattice, radius, context), stray=1))
+    return _pseudo2d_flow(lattice, radius, context, penalty, stray=1)
 
 
 def _local_costs(lattice: Lattice, radius: int, context: int) -> LocalCosts:
@@ -114,6 +118,12 @@ def _local_costs(lattice: Lattice, radius: int, context: int) -> LocalCosts:
         for side in (lattice.reference, lattice.target)
     )
     return LocalCosts(first[..., None], second[..., None], margin, radius, context, squared=False)
+
+
+def _pseudo2d_flow(lattice: Lattice, radius: int, context: int, penalty: float, stray: int) -> np.ndarray:
+    if not 0 <= penalty <= MAX_PENALTY:
+        raise InputError(f"penalty must be from 0 to {MAX_PENALTY}; got {penalty}.")
+    return _flow(lattice, pseudo2d_shifts(_local_costs(lattice, radius, context), stray, penalty))
 
 
 def _flow(lattice: Lattice, shifts: np.ndarray) -> np.ndarray:
