@@ -10,6 +10,8 @@ _HOMES = {
     "dataset": "datasets.base",
     "open_dataset": "datasets.registry",
     "run": "api.run",
+    "available": "api.listing",
+    "paper": "api.paper",
     "load_results": "runner.results",
 }
 __all__ = list(_HOMES)

@@ -1,0 +1,1 @@
+"""Statistics, tables, plots and pages, made from a result folder alone."""
