@@ -1,5 +1,6 @@
 import os
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
 
@@ -10,3 +11,16 @@ def data():
     if not os.environ.get("SEGBENCH_DATA"):
         pytest.skip("needs real data: set SEGBENCH_DATA")
     return Path(os.environ["SEGBENCH_DATA"]).resolve()
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes dedented text to a file under the test's folder, and returns its path."""
+
+    def write(name, text):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(dedent(text))
+        return path
+
+    return write

@@ -12,7 +12,7 @@ from segbench.spec import label
 
 
 def from_estimator(estimator: Any) -> Callable[..., Any]:
-    """A method that fits a fresh clone on flattened images, named after the class and its changed settings."""
+    """A method that fits a clone on flattened images, named after the class and its changed settings."""
     blank = clone(estimator, safe=False)
 
     def fit(train_images: np.ndarray, train_labels: np.ndarray) -> Callable[[np.ndarray], Any]:

@@ -82,7 +82,7 @@ def method(
             kind,
             citation,
             tuple(departures),
-            tuple(map(os.fspath, files)),
+            tuple(map(str, files)),
             tuple(requires),
             extra,
         )

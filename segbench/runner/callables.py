@@ -3,6 +3,7 @@
 import dis
 import functools
 import io
+import marshal
 import sys
 import types
 from collections.abc import Callable, Iterator
@@ -130,6 +131,10 @@ class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, item: Any) -> Any:
         if isinstance(item, _CachedFunction) and item.__module__ == "__main__":
             return _cached, (item.__wrapped__, item.cache_parameters())
+        if isinstance(
+            item, types.CodeType
+        ):  # whole, since cloudpickle drops the file name that tracebacks need
+            return marshal.loads, (marshal.dumps(item),)
         return super().reducer_override(item)
 
 

@@ -48,7 +48,7 @@ class Clock:
 
         with ExitStack() as stack:
             listen_to_numba()
-            builtins.__import__ = timed_import  # type: ignore[assignment]
+            builtins.__import__ = timed_import
             stack.callback(setattr, builtins, "__import__", original)
             yield
 

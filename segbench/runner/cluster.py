@@ -204,7 +204,7 @@ def _difference(version: str, recipe: Recipe) -> str:
 
 
 def _unpack(source: Source, files: dict[str, bytes], folder: Path) -> Source:
-    """The source itself where this machine sees the user's files; otherwise a copy of them under ``folder``."""
+    """The source itself if this machine sees the user's files; else a copy of them under ``folder``."""
     if all(Path(file).is_file() and file_digest(Path(file)) == source.files[file] for file in source.files):
         return source
 

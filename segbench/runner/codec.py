@@ -17,10 +17,10 @@ def digest(*parts: Any) -> str:
     state = xxhash.xxh3_64()
     for part in parts:
         if isinstance(part, np.ndarray):
-            state.update(f"{part.dtype.str}{part.shape}")
+            state.update(f"{part.dtype.str}{part.shape}".encode())
             state.update(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data)
         else:
-            state.update(part if isinstance(part, bytes) else ascii(part))
+            state.update(part if isinstance(part, bytes) else ascii(part).encode())
         state.update(b"\0")
     return state.hexdigest()
 

@@ -53,7 +53,7 @@ class Libraries:
         # metadata.packages_distributions gives the same, but takes seconds in a large environment.
         for distribution in metadata.distributions(path=self._path):
             listing = distribution.read_text("RECORD") or ""
-            if name := re.search(r"^([^/-]+)-[^/]*\.dist-info/", listing, re.MULTILINE):
+            if name := re.search(r"^([\w.]+)-[^/\n]*\.dist-info/", listing, re.MULTILINE):
                 for module in set(re.findall(r"\n(\w+)[./]", "\n" + listing)):
                     self._providers.setdefault(module, set()).add(name[1])
 

@@ -90,8 +90,9 @@ class _Finder:
             target, found = "", self._by_object(method)
         fitting = [item for item in found if item.info.task in self._tasks]
         if not fitting:
+            offered = " and ".join(sorted({item.info.task for item in found}))
             raise InputError(
-                f"{target or found[0].info.name} is for {' and '.join(sorted({i.info.task for i in found}))}, "
+                f"{target or found[0].info.name} is for {offered}, "
                 f"but the datasets are for {' and '.join(sorted(self._tasks))}."
             )
         # Where a file holds several methods, a setting goes to those that have it.

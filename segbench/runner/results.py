@@ -23,6 +23,9 @@ SELECT outcomes.id, "case" AS case_id, entries.name AS method, status, seconds, 
        label, protocol, reason, traceback, run, machines.name AS machine
 FROM outcomes JOIN entries ON entries.id = entry JOIN machines ON machines.id = machine
 """
+_ENTRIES = """
+SELECT datasets.name, entries.name, key, entries.record FROM entries JOIN datasets ON datasets.id = dataset
+"""
 _CASES = """
 SELECT cases.id AS case_id, datasets.name AS dataset, "group", cases.name AS "case", position, support,
        inputs, truth, scorer, attributes
@@ -138,9 +141,8 @@ def read_results(store: Store, folder: Path) -> Results:
         name: DatasetRecord(**json.loads(record))
         for name, record in store.query("SELECT name, record FROM datasets ORDER BY name")
     }
-    sql = "SELECT datasets.name, entries.name, key, entries.record FROM entries JOIN datasets ON datasets.id = dataset"
     methods = {
-        (row[0], row[1]): MethodRecord(row[2], **json.loads(row[3])) for row in sorted(store.query(sql))
+        (row[0], row[1]): MethodRecord(row[2], **json.loads(row[3])) for row in sorted(store.query(_ENTRIES))
     }
     runs = {run: json.loads(record) for run, record in store.query("SELECT id, record FROM runs")}
 

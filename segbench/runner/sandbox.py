@@ -94,7 +94,7 @@ class Sandbox:
         )
 
     def interrupt(self) -> None:
-        """Have the worker killed, for good. Any thread may call this; a call in progress raises `ClosedError`."""
+        """Have the worker killed for good, from any thread. A call in progress raises `ClosedError`."""
         with self._lock:
             self._closed = True
             if self._guard and self._guard.stdin:

@@ -37,7 +37,8 @@ CREATE TABLE outcomes (
     prepare_seconds REAL, metrics TEXT NOT NULL, label TEXT NOT NULL, protocol TEXT NOT NULL,
     reason TEXT NOT NULL, traceback TEXT NOT NULL, UNIQUE ("case", entry));
 CREATE TABLE predictions (
-    outcome INTEGER PRIMARY KEY REFERENCES outcomes ON DELETE CASCADE, extras TEXT NOT NULL, array BLOB NOT NULL);
+    outcome INTEGER PRIMARY KEY REFERENCES outcomes ON DELETE CASCADE,
+    extras TEXT NOT NULL, array BLOB NOT NULL);
 CREATE TABLE pictures (
     outcome INTEGER PRIMARY KEY REFERENCES outcomes ON DELETE CASCADE, image BLOB NOT NULL);
 PRAGMA application_id = {_APPLICATION_ID};

@@ -160,7 +160,7 @@ class Worker:
 
 
 def is_two_stage(function: Callable[..., Any], task: Task) -> bool:
-    """Whether a method takes just the support. Raises if it takes neither that nor all of the arguments."""
+    """Whether a method takes just the support. Raises if it fits neither form."""
     signature = inspect.signature(function)
     keywords = {name: None for name, item in signature.parameters.items() if item.kind is item.KEYWORD_ONLY}
     for arguments in (task.arguments[:-1], task.arguments):

@@ -1,0 +1,60 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+# What `make compare` measures: two commits, and a regular expression for the benchmarks.
+BASE ?= main
+NEW ?= HEAD
+BENCH ?=
+RANGE ?= main~10..main
+
+.PHONY: run test lint smoke compare history ratios reports
+
+run: $(VENV)/.core  ## the quick offline suite, into results/
+	$(BIN)/segbench run
+
+test: lint  ## everything that CI checks
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
+	$(MAKE) smoke
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+smoke: $(VENV)/.asv  ## every asv benchmark once, with no assertion on time
+	$(BIN)/asv run --python=same --quick --show-stderr
+
+# Errors are exact, so they get a tighter factor than times and memory. Both passes always run.
+compare: $(VENV)/.asv  ## fail if NEW is slower, larger or less accurate than BASE
+	status=0; \
+	$(BIN)/asv continuous --factor 1.05 --show-stderr --bench '^(?=.*\.track_).*$(BENCH)' $(BASE) $(NEW) || status=1; \
+	$(BIN)/asv continuous --factor 1.5 --show-stderr --interleave-rounds --bench '^(?!.*\.track_).*$(BENCH)' $(BASE) $(NEW) || status=1; \
+	exit $$status
+
+history: $(VENV)/.asv  ## measure the commits in RANGE, and write their history to .asv/html
+	$(BIN)/asv run --skip-existing-successful --bench '$(BENCH)' $(RANGE) || [ $$? = 2 ]
+	$(BIN)/asv publish
+
+ratios: $(VENV)/.dev  ## the tables of docs/performance.md
+	for script in benchmarks/ratios/*.py; do \
+		$(BIN)/python -m benchmarks.ratios.$$(basename $$script .py) || exit; \
+	done
+
+reports: $(VENV)/.dev  ## regenerate reports/; needs SEGBENCH_DATA
+	$(BIN)/python reports/regenerate.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.core: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev,peers,cluster]'
+	touch $@ $(VENV)/.core
+
+$(VENV)/.asv: $(VENV)/.dev
+	$(BIN)/asv machine --yes
+	touch $@

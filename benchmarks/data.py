@@ -1,0 +1,95 @@
+"""The generators, the loaders, the file formats and the metrics."""
+
+import tempfile
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+import segbench
+from segbench.datasets.registry import builtin_datasets
+from segbench.formats.flow import read_flow, write_flow
+from segbench.formats.images import read_image, write_image
+from segbench.formats.masks import read_mask, write_mask
+from segbench.tasks import TASK_NAMES, get_task
+
+from .common import Timed
+
+
+def load(dataset: str | Path, count: int = 4) -> None:
+    for case in islice(segbench.open_dataset(dataset).cases, count):
+        case.load()
+
+
+class Datasets(Timed):
+    """Opening each built-in dataset and loading its first cases. Those that are not on disk are skipped."""
+
+    params = sorted(builtin_datasets())
+    param_names = ("dataset",)
+
+    def setup(self, dataset: str) -> None:
+        try:
+            load(dataset)
+        except segbench.InputError as error:
+            raise NotImplementedError(str(error)) from None
+
+    def time_load(self, dataset: str) -> None:
+        load(dataset)
+
+    def peakmem_load(self, dataset: str) -> None:
+        load(dataset)
+
+
+class Folders(Timed):
+    params = TASK_NAMES
+    param_names = ("task",)
+
+    def setup(self, task: str) -> None:
+        self.folder = tempfile.TemporaryDirectory()
+        segbench.export(get_task(task).quick_datasets[0], Path(self.folder.name, "set"), limit=4)
+
+    def teardown(self, task: str) -> None:
+        self.folder.cleanup()
+
+    def time_check_and_load(self, task: str) -> None:
+        load(Path(self.folder.name, "set"))
+
+
+class Formats(Timed):
+    """Files of the size of a Sintel frame."""
+
+    def setup(self) -> None:
+        self.folder = tempfile.TemporaryDirectory()
+        self.root = Path(self.folder.name)
+        ramp = np.linspace(0, 1, 436 * 1024, dtype=np.float32).reshape(436, 1024)
+        write_image(self.root / "image.png", np.dstack([ramp, ramp[::-1], ramp[:, ::-1]]))
+        write_mask(self.root / "mask.png", ramp > 0.5)
+        write_flow(self.root / "flow.flo", np.dstack([ramp, ramp]))
+
+    def teardown(self) -> None:
+        self.folder.cleanup()
+
+    def time_read_image(self) -> None:
+        read_image(self.root / "image.png")
+
+    def time_read_mask(self) -> None:
+        read_mask(self.root / "mask.png")
+
+    def time_read_flow(self) -> None:
+        read_flow(self.root / "flow.flo")
+
+
+class Metrics(Timed):
+    """All of a task's metrics, for a prediction that is a few pixels off."""
+
+    params = ("leaves", "deform", "deform-colour")
+    param_names = ("dataset",)
+
+    def setup(self, dataset: str) -> None:
+        opened = segbench.open_dataset(dataset)
+        self.task, self.sample = get_task(opened.task), next(iter(opened.cases)).load()
+        self.prediction = np.roll(np.nan_to_num(self.sample.truth), (2, 3), axis=(0, 1))
+        self.time_score(dataset)
+
+    def time_score(self, dataset: str) -> None:
+        self.task.score(self.sample, self.prediction)

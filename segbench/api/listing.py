@@ -1,0 +1,25 @@
+"""``segbench.available``."""
+
+from dataclasses import dataclass
+
+from segbench.catalog import Declaration
+from segbench.datasets.registry import builtin_datasets
+from segbench.methods.registry import MethodInfo, builtin_methods, plug_ins
+
+
+@dataclass(frozen=True)
+class Available:
+    """The built-in datasets and methods, and the plug-ins' modules by method name."""
+
+    datasets: list[Declaration]
+    methods: list[MethodInfo]
+    plug_ins: dict[str, str]
+
+
+def available() -> Available:
+    """All that can be asked for by name, sorted. None of it is imported."""
+    return Available(
+        [item for _, item in sorted(builtin_datasets().items())],
+        [builtin_methods()[key][0] for key in sorted(builtin_methods())],
+        {name: entry.value for name, entry in sorted(plug_ins().items())},
+    )

@@ -1,0 +1,109 @@
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+import segbench
+from segbench.runner import cluster
+from segbench.runner.recipes import resolve
+from segbench.runner.sandbox import Limits, Sandbox
+from tests.runner.toys import boxes, is_gone, shades, wait_for
+
+distributed = pytest.importorskip("distributed", reason="needs the extra `cluster`")
+
+METHOD = """
+    import ctypes, os, time
+    from pathlib import Path
+    import numpy as np
+    import psutil
+    import segbench
+    from beside import FOLDER
+
+    @segbench.method("segmentation")
+    def remote(template, mask, image):
+        index = round(image[0, 0, 0] * 255)
+        if index == 3:
+            ctypes.string_at(0)
+        if index == 6 and not Path(FOLDER, "victim").exists():
+            Path(FOLDER, "victim").write_text(f"{psutil.Process(os.getppid()).ppid()} {os.getpid()}.")
+            time.sleep(600)
+        return np.random.random(mask.shape) < 0.5
+"""
+
+
+@pytest.fixture
+def dask(tmp_path):
+    """A real scheduler and two workers on loopback."""
+    file = tmp_path / "scheduler.json"
+    common = [
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+        "--scheduler-file",
+        file,
+    ]
+    worker = ["worker", "--nthreads", "1", "--no-nanny", "--local-directory", tmp_path / "dask"]
+    processes = [
+        subprocess.Popen([sys.executable, "-m", "dask", *role, *common], stderr=subprocess.DEVNULL)
+        for role in (["scheduler", "--port", "0"], worker, worker)
+    ]
+    try:
+        wait_for(lambda: file.exists() and file.read_text().endswith("}"))
+        with distributed.Client(json.loads(file.read_text())["address"], set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+            yield client, {process.pid: process for process in processes[1:]}
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_scores_of_a_local_run(
+    dask, run, write, tmp_path, monkeypatch
+):
+    client, workers = dask
+    write("beside.py", f"FOLDER = {str(tmp_path)!r}")
+    method, victim = write("remote.py", METHOD), tmp_path / "victim"
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(run, boxes(12), method, scheduler=client.scheduler.address, jobs=None)
+        wait_for(lambda: running.done() or (victim.exists() and victim.read_text().endswith(".")))
+        worker, sandbox = map(int, victim.read_text()[:-1].split())
+        workers[worker].kill()
+        remote = running.result(timeout=180).scores
+    wait_for(lambda: is_gone(sandbox), 20)
+    local = run(boxes(12), method, out=tmp_path / "local").scores
+    assert list(remote["status"]) == list(local["status"]) == ["ok"] * 3 + ["crash"] + ["ok"] * 8
+    assert list(remote["jaccard"]) == list(local["jaccard"])
+
+    monkeypatch.setattr(cluster, "INLINE_BYTES", 0)
+    results = run(shades(), {"grey": lambda a, b, images: (images[:, 1, 1] * 10).round()}, scheduler=client)
+    assert results.scores["error"].sum() == 0
+
+
+def test_method_files_reach_a_worker_that_cannot_see_them(write, tmp_path):
+    write("home/beside.py", "FOLDER = ''")
+    source = resolve(write("home/remote.py", METHOD), ["segmentation"])[0].source
+    files = cluster._read_files(source)
+    (tmp_path / "home").rename(tmp_path / "elsewhere")
+    copy = cluster._unpack(source, files, tmp_path / "worker")
+    sandbox = Sandbox(Limits())
+    try:
+        assert list(sandbox.call(copy).methods) == ["remote"]
+    finally:
+        sandbox.close()
+
+
+def test_a_worker_with_other_libraries_is_refused():
+    recipe = resolve("copy-mask", ["segmentation"])[0]
+    assert cluster._difference(cluster._version(), recipe) == ""
+    assert "0.1" in cluster._difference(cluster._version(), replace(recipe, libraries={"numpy": "0.1"}))
+
+
+def test_a_wrong_address_is_bad_input(run):
+    with pytest.raises(segbench.InputError, match="cannot reach"):
+        run(boxes(), "copy-mask", scheduler="nonsense://127.0.0.1")

@@ -1,0 +1,174 @@
+import ctypes
+import os
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+import segbench
+from tests.runner.toys import boxes, is_gone, shades, wait_for
+
+
+def exact(template, mask, image):
+    return image[..., 1] > 0.5
+
+
+def faulty(template, mask, image):
+    match round(image[0, 0, 0] * 255):
+        case 1:
+            raise ValueError("planted")
+        case 2:
+            sys.exit(0)
+        case 3:
+            print("last words", flush=True)
+            ctypes.string_at(0)
+        case 4:
+            os._exit(3)
+        case 5:
+            np.ones(1 << 50)
+        case 6:
+            ctypes.PyDLL(None).sleep(600)  # native code that holds the GIL
+        case 7:
+            return mask[0]
+        case 8:
+            return "mask"
+        case 9:
+            return np.full(mask.shape, np.nan)
+        case 10:
+            return image[..., 1] * 0.7
+    return image[..., 1] > 0.5
+
+
+def test_each_fault_costs_its_own_case_only(run):
+    results = run(boxes(12), [faulty, exact], timeout=3)
+    table = results.scores.join(results.details).query("method == 'faulty'").reset_index()
+    assert list(table["status"]) == [
+        "ok",
+        "error",
+        "error",
+        "crash",
+        "crash",
+        "error",
+        "timeout",
+        "invalid",
+        "invalid",
+        "invalid",
+        "invalid",
+        "ok",
+    ]
+    assert list(table["jaccard"]) == [1] + [0] * 10 + [1]
+    assert list(table["hausdorff"]) == [0] + [20] * 10 + [0]
+    reasons = [
+        "planted",
+        "sys.exit",
+        "Segmentation",
+        "status 3",
+        "out of memory",
+        "3 s",
+        "shape",
+        "type",
+        "NaN",
+        "threshold",
+    ]
+    for reason, expected in zip(table["reason"][1:], reasons, strict=False):
+        assert expected in reason
+    assert 'raise ValueError("planted")' in table["traceback"][1]
+    assert "last words" in table["traceback"][3]
+    assert (results.scores.query("method == 'exact'")["jaccard"] == 1).all()
+    assert len(results.failures) == 10
+
+
+def test_a_timeout_kills_even_children_that_left_the_session(run, tmp_path):
+    def spawner(template, mask, image):
+        script = f"sleep 600 & echo $! > '{tmp_path}/pid'"
+        subprocess.run(["sh", "-c", script], start_new_session=True)
+        time.sleep(600)
+
+    assert list(run(boxes(1), spawner, timeout=2).scores["status"]) == ["timeout"]
+    wait_for(lambda: is_gone(int((tmp_path / "pid").read_text())), 10)
+
+
+def test_a_worker_over_its_memory_limit_is_killed(run):
+    def hog(template, mask, image):
+        if image[0, 0, 0] == 0:
+            held = np.ones(100_000_000)
+            time.sleep(60 * held[0])
+        return mask
+
+    results = run(boxes(2), hog, memory=0.4)
+    assert list(results.scores["status"]) == ["crash", "ok"]
+    assert "out of memory" in results.failures["reason"].item()
+
+
+def test_writing_into_inputs_and_printing_harm_nobody(run, write, capfd):
+    methods = write(
+        "two.py",
+        """
+        import segbench
+
+        @segbench.method("segmentation")
+        def a_vandal(template, mask, image):
+            found = (image[..., 1] > 0.5) & mask.any()
+            template[:] = mask[:] = image[:] = 0
+            print("noise" * 1_000_000)
+            return found
+
+        @segbench.method("segmentation")
+        def b_victim(template, mask):
+            return lambda image: (image[..., 1] > 0.5) & mask.any() & template.any()
+        """,
+    )
+    scores = run(boxes(), methods).scores
+    assert len(scores) == 8 and (scores["jaccard"] == 1).all()
+    assert "noise" not in "".join(capfd.readouterr())
+
+
+def test_a_failed_chunk_is_split_to_find_its_bad_images(run):
+    def picky(train_images, train_labels, test_images):
+        indices = set(np.rint(test_images[:, 0, 0] * 1000))
+        if 5 in indices:
+            raise ValueError("five")
+        if 200 in indices:
+            os.abort()
+        return [7 if round(image[0, 0] * 1000) == 9 else round(image[1, 1] * 10) for image in test_images]
+
+    results = run(shades(), picky)
+    assert dict(results.failures[["case", "status"]].values) == {"5": "error", "9": "invalid", "200": "crash"}
+    assert results.scores["error"].sum() == 3
+
+
+def test_a_failed_matching_case_scores_as_zero_flow(run):
+    scores = run("deform:split=dev", {"identity": "identity", "broken": lambda a, b: 1 / 0}, limit=2).scores
+    broken, identity = (scores.query("method == @name") for name in ("broken", "identity"))
+    assert list(broken["status"]) == ["error"] * 2
+    assert list(broken["epe"]) == list(identity["epe"])
+
+
+def test_leave_one_out_needs_exclude_and_others_get_folds(run):
+    def remember(train_images, train_labels):
+        seen = set(train_images[:, 0, 0])
+        return lambda images: [2 if image[0, 0] in seen else 0 for image in images]
+
+    def honest(train_images, train_labels):
+        return lambda images, exclude=None: train_labels[exclude]
+
+    results = run(shades(30, loo=True), [remember, honest])
+    table = results.scores.join(results.details).groupby("method")
+    assert table["protocol"].first().to_dict() == {"honest": "", "remember": "10-fold"}
+    assert set(table.get_group("remember")["label"]) == {"0"}
+    assert table["error"].sum()["honest"] == 0
+
+
+def test_without_isolation_a_method_runs_in_this_process(run):
+    results = run(boxes(1), lambda template, mask, image: (mask, {"pid": os.getpid()}), isolate=False)
+    assert results.extras()["pid"].item() == os.getpid()
+
+
+@pytest.mark.parametrize(
+    "body", ["raise SystemExit", "import ctypes; ctypes.string_at(0)", "def (", "import absent_module"]
+)
+def test_a_method_file_that_cannot_load_is_bad_input(run, write, body):
+    with pytest.raises(segbench.InputError, match=r"cannot load .*broken\.py"):
+        run(boxes(), write("broken.py", body))
