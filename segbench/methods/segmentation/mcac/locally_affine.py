@@ -78,7 +78,7 @@ def relaxed_positions(
 
 
 def match_locally_affine(
-    points: np.ndarray, scene: np.ndarray, costs: np.ndarray, *, stiffness: float = 0.02
+    points: np.ndarray, scene: np.ndarray, costs: np.ndarray, *, stiffness: float = 0.05
 ) -> np.ndarray:
     """For each of four or more template points, the index of its match among the scene's points.
 
