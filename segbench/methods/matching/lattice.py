@@ -48,6 +48,14 @@ class Lattice:
             costs[y] += np.abs(difference, out=difference)
         return costs
 
+    def coarser(self, factor: float, blur: float = 0.0) -> "Lattice":
+        """The features averaged over elements ``factor`` times as wide, and blurred by ``blur`` of those."""
+        shape = tuple(max(1, round(side / factor)) for side in self.reference.shape[:2])
+        pair = [resize(features, shape) for features in (self.reference, self.target)]
+        if blur:
+            pair = [cv2.GaussianBlur(features, (0, 0), blur).reshape(features.shape) for features in pair]
+        return Lattice(pair[0], pair[1], self.canvas)
+
     def full_flow(self, displacement: np.ndarray) -> np.ndarray:
         """The elements' displacements (h, w, 2), x first, as a flow of the original pair."""
         return self.canvas.restore(displacement)
