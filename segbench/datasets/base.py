@@ -54,8 +54,12 @@ class Dataset:
 def dataset(task: str, *, name: str | None = None, version: str = "1") -> Callable[[Function], Function]:
     """Mark a function as a dataset for ``task``. Its keyword-only arguments are the dataset's parameters.
 
-    The function yields one dict per case, or returns a `Dataset`.
+    The function yields one dict per case, or returns a `Dataset`. The dict's keys are the task's arguments
+    and ``truth``, and optionally ``valid``, ``case``, ``group`` and ``attributes``. The function may be
+    called more than once, and must yield the same cases each time.
     """
+    if not isinstance(task, str):
+        raise InputError('@segbench.dataset needs the task, as in @segbench.dataset("matching").')
     if task not in TASK_NAMES:
         raise unknown("task", task, TASK_NAMES)
 

@@ -39,7 +39,8 @@ def download(source: Source, folder: Path) -> None:
                 pooch.retrieve(url, f"sha256:{digest}", fname=name, path=folder)
             except (OSError, ValueError) as error:
                 raise InputError(
-                    f"cannot fetch {url}: {error}\nYou can put {' and '.join(source.files)} in {folder} by hand."
+                    f"cannot fetch {url}: {error}\n"
+                    f"You can put {' and '.join(source.files)} in {folder} by hand."
                 ) from error
     finally:
         logger.setLevel(level)

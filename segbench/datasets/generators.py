@@ -1,10 +1,11 @@
 """A user's ``@segbench.dataset`` function as a dataset."""
 
-import traceback
+import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from segbench.catalog import parameters_of
 from segbench.datasets.attributes import checked_attributes
 from segbench.datasets.base import Case, Dataset
 from segbench.datasets.layouts import get_layout
+from segbench.datasets.users_code import UsersCode
 from segbench.errors import InputError, unknown
 from segbench.spec import bind, label
 from segbench.tasks import get_task
@@ -21,31 +23,41 @@ from segbench.tasks.base import Sample, Support
 _OPTIONAL_KEYS = ("truth", "valid", "case", "group", "attributes")
 
 
-def open_generator(function: Callable[..., Any], given: Mapping[str, Any]) -> Dataset:
-    """Open a decorated function. Its first case is made at once, so that a slip shows before any method runs."""
-    task, name, version = function.segbench_dataset  # type: ignore[attr-defined]
+def open_file(path: Path, given: Mapping[str, Any]) -> Dataset:
+    """Open the dataset in a ``.py`` file. Among several, the setting ``dataset`` chooses."""
+    code = UsersCode(str(path.resolve()), imported=True)
+    module = code.load()
+    marked = [item for item in vars(module).values() if "segbench_dataset" in getattr(item, "__dict__", ())]
+    own = [item for item in marked if item.__module__ == module.__name__]
+    found = {item.segbench_dataset[1]: item for item in own or marked}
+    if not found:
+        raise InputError(f'{path} holds no dataset. Mark a function with @segbench.dataset("TASK").')
+    if len(found) > 1 and "dataset" not in given:
+        raise InputError(
+            f"{path} holds {', '.join(found)}. Choose one, as in {path}:dataset={next(iter(found))}."
+        )
+    settings = dict(given)
+    name = settings.pop("dataset", next(iter(found)))
+    if name not in found:
+        raise unknown(f"dataset in {path}", name, found)
+    return open_function(found[name], settings, code)
+
+
+def open_function(function: Any, given: Mapping[str, Any], code: UsersCode | None = None) -> Dataset:
+    """Open a decorated function. Its first case is made at once, so that a slip shows early."""
+    task, name, version = function.segbench_dataset
     settings = bind(name, parameters_of(function), given)
-    source = getattr(getattr(function, "__code__", None), "co_filename", "")
-    with users_code(name, source):
+    code = code or UsersCode(
+        getattr(getattr(inspect.unwrap(function), "__code__", None), "co_filename", name)
+    )
+    origin = code.source if Path(code.source).is_file() else ""
+    with code.running():
         made = function(**settings)
     if isinstance(made, Dataset):
-        return replace(made, name=label(made.name or name, settings), origin=made.origin or source)
-    next(_cases(task, name, source, made))
-    cases = _Stream(task, name, source, lambda: function(**settings))
-    return Dataset(task, cases, version, name=label(name, settings), origin=source)
-
-
-@contextmanager
-def users_code(name: str, source: str) -> Iterator[None]:
-    """Report an exception of the user's code as an `InputError` that gives its line."""
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        own = [frame for frame in frames if frame.filename == source]
-        where = f"{source}, line {own[-1].lineno}" if own else source
-        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-        raise InputError(f"dataset {name} ({where}): {kind}{error}") from error
+        return replace(made, name=label(made.name or name, settings), origin=made.origin or origin)
+    next(_cases(task, name, code, made))
+    cases = _Stream(task, name, code, partial(function, **settings))
+    return Dataset(task, cases, version, name=label(name, settings), origin=origin)
 
 
 @dataclass(frozen=True)
@@ -54,25 +66,25 @@ class _Stream:
 
     task: str
     name: str
-    source: str
+    code: UsersCode
     start: Callable[[], Any]
 
     def __iter__(self) -> Iterator[Case]:
-        with users_code(self.name, self.source):
+        with self.code.running():
             items = self.start()
-        return _cases(self.task, self.name, self.source, items)
+        return _cases(self.task, self.name, self.code, items)
 
 
-def _cases(task: str, name: str, source: str, items: Any) -> Iterator[Case]:
+def _cases(task: str, name: str, code: UsersCode, items: Any) -> Iterator[Case]:
     if isinstance(items, Mapping | str) or not isinstance(items, Iterable):
         raise InputError(
             f"dataset {name}: must yield one dict for each case, but returned {type(items).__name__}."
         )
-    converter, items = _Converter(task), iter(items)
+    converter, items, end = _Converter(task), iter(items), object()
     for index in count():
-        with users_code(name, source):
-            item = next(items, converter)
-        if item is converter:
+        with code.running():
+            item = next(items, end)
+        if item is end:
             break
         try:
             cases = converter.cases(item)

@@ -24,7 +24,7 @@ def mpeg7(*, path: str = "", size: int = 80, targets: int = 4) -> Dataset:
     """MPEG-7 silhouettes: the first shape of each class against the next ones. No true flow.
 
     path : a folder of CLASS-NUMBER pictures.
-    size : each shape is cropped, scaled and centred on a square of this side. 0 keeps the pictures as they are.
+    size : each shape is cropped, scaled and centred on a square of this side. 0 keeps them as they are.
     targets : pairs per class, at most.
     """
     if targets < 1 or not (size == 0 or 16 <= size <= 4096):

@@ -34,7 +34,8 @@ def intensities(value: Any, what: str) -> np.ndarray:
         scaled /= np.iinfo(array.dtype).max
     if not -1e-4 <= scaled.min() <= scaled.max() <= 1 + 1e-4:
         raise InputError(
-            f"{what} must be uint8, uint16 or in [0, 1], but is {array.dtype} from {array.min():g} to {array.max():g}."
+            f"{what} must be uint8, uint16 or in [0, 1], but is {array.dtype} "
+            f"from {array.min():g} to {array.max():g}."
         )
     return scaled.clip(0, 1, out=scaled)
 

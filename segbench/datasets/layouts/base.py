@@ -12,7 +12,7 @@ import numpy as np
 from segbench.datasets.base import Case
 from segbench.datasets.layouts.listing import entries, normal
 from segbench.errors import InputError
-from segbench.formats.images import IMAGE_SUFFIXES
+from segbench.formats.images import IMAGE_SUFFIXES, write_image
 from segbench.tasks.base import Sample, Support
 
 Options = Mapping[str, Any]
@@ -128,8 +128,9 @@ class Layout(ABC):
     #: The options of a folder, with their defaults.
     options: Mapping[str, Any]
     writer: type[Writer]
-    #: The name of the file that an external program writes.
-    output: str
+    #: The endings of the files that an external program may read and write, the usual one first.
+    input_formats: tuple[str, ...] = ("png", "pnm", "bmp", "tif")
+    output_formats: tuple[str, ...]
 
     @abstractmethod
     def recognises(self, folder: Path) -> bool:
@@ -151,13 +152,14 @@ class Layout(ABC):
     def saved(self, path: Path, keys: Sequence[Key]) -> Saved:
         """Find the saved predictions for these cases."""
 
-    @abstractmethod
-    def write_support(self, folder: Path, support: Support) -> list[Path]:
+    def write_support(self, files: Sequence[Path], support: Support) -> None:
         """Write the support for an external program: a file for each argument."""
+        for file, array in zip(files, support, strict=True):
+            write_image(file, array)
 
-    @abstractmethod
-    def write_query(self, folder: Path, query: np.ndarray) -> Path:
+    def write_query(self, file: Path, query: np.ndarray) -> None:
         """Write the last argument for an external program."""
+        write_image(file, query)
 
     @abstractmethod
     def read_output(self, path: Path, support: Support, query: np.ndarray) -> Any:

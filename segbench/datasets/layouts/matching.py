@@ -69,7 +69,7 @@ class MatchingLayout(Layout):
     pattern = "[GROUP/]CASE/reference.png, target.png and, if known, flow.flo"
     options = {"kind": "auto", "polarity": None}  # noqa: RUF012 (never changed)
     writer = MatchingWriter
-    output = "output.flo"
+    output_formats = ("flo", "npy", "png")
 
     def recognises(self, folder: Path) -> bool:
         return _is_pair(folder) or any(
@@ -115,14 +115,6 @@ class MatchingLayout(Layout):
         return saved_files(
             path, keys, FLOW_SUFFIXES, lambda file, case: self.read_output(file, case.support, case.query)
         )
-
-    def write_support(self, folder: Path, support: Support) -> list[Path]:
-        write_image(folder / "reference.png", support[0])
-        return [folder / "reference.png"]
-
-    def write_query(self, folder: Path, query: np.ndarray) -> Path:
-        write_image(folder / "target.png", query)
-        return folder / "target.png"
 
     def read_output(self, path: Path, support: Support, query: np.ndarray) -> np.ndarray:
         flow = read_flow(path)

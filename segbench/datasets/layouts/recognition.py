@@ -23,7 +23,7 @@ from segbench.datasets.layouts.listing import (
     original_name,
 )
 from segbench.errors import InputError
-from segbench.formats.files import size_text, writing
+from segbench.formats.files import size_text
 from segbench.formats.images import IMAGE_SUFFIXES, as_grey, read_image, write_image
 from segbench.formats.labels import read_labels
 from segbench.formats.masks import check_options
@@ -62,7 +62,8 @@ class RecognitionLayout(Layout):
     pattern = "train/LABEL/CASE.png, test/LABEL/CASE.png"
     options = {"polarity": None, "leave_one_out": False}  # noqa: RUF012 (never changed)
     writer = RecognitionWriter
-    output = "output.csv"
+    input_formats = ("txt",)
+    output_formats = ("csv",)
 
     def recognises(self, folder: Path) -> bool:
         return any(part.name.lower() in ("train", "test") for part in folders_in(folder))
@@ -115,14 +116,13 @@ class RecognitionLayout(Layout):
         images, labels = images.reshape(-1, *shape), _labels(truth, "truth").ravel()
         if len(labels) != len(images):
             raise InputError(f"truth holds {len(labels)} labels for {len(images)} test images.")
-        if absent := sorted(
-            set(labels.astype(str).tolist()) - set(np.unique(support[1]).astype(str).tolist())
-        ):
-            raise InputError(f"truth is {absent[0]!r}, which is not among train_labels.")
-        labels = labels.astype(str if support[1].dtype.kind == "U" else np.int64)
-        return [
-            Sample(support, image, np.asarray(label)) for image, label in zip(images, labels, strict=True)
-        ]
+        known = support[1]
+        if labels.dtype.kind != known.dtype.kind:
+            known, labels = known.astype(str), labels.astype(str)
+        if len(absent := labels[~np.isin(labels, known)]):
+            raise InputError(f"truth is {absent[0]}, which is not among train_labels.")
+        pairs = zip(images, labels.astype(support[1].dtype), strict=True)
+        return [Sample(support, image, np.asarray(label)) for image, label in pairs]
 
     def saved(self, path: Path, keys: Sequence[Key]) -> Saved:
         if path.is_dir():
@@ -137,7 +137,8 @@ class RecognitionLayout(Layout):
                 strays.append(case)
             elif len(found) > 1:
                 problems.add(
-                    f"{path}: {case!r} could be {' or '.join('/'.join(key) for key in found[:3])}. Write it so."
+                    f"{path}: {case!r} could be "
+                    f"{' or '.join('/'.join(key) for key in found[:3])}. Write it so."
                 )
             elif labels.setdefault(found[0], label) != label:
                 problems.add(f"{path}: {case!r} is the case {found[0][1]!r} again, with another label.")
@@ -152,13 +153,14 @@ class RecognitionLayout(Layout):
 
         return Saved({key: partial(read, label) for key, label in labels.items()}, strays)
 
-    def write_support(self, folder: Path, support: Support) -> list[Path]:
-        with writing(folder / "train_labels.txt") as labels:
-            labels.write_text("".join(f"{label}\n" for label in support[1]), encoding="utf-8")
-        return [_write_rows(folder / "train_images.txt", support[0]), labels]
+    def write_support(self, files: Sequence[Path], support: Support) -> None:
+        self.write_query(files[0], support[0])
+        files[1].write_text("".join(f"{label}\n" for label in support[1]), encoding="utf-8")
 
-    def write_query(self, folder: Path, query: np.ndarray) -> Path:
-        return _write_rows(folder / "test_images.txt", query)
+    def write_query(self, file: Path, query: np.ndarray) -> None:
+        """Text that any language reads: a line with N, H and W, then one image a line."""
+        sizes = " ".join(map(str, query.shape))
+        np.savetxt(file, query.reshape(len(query), -1), "%.6g", header=sizes, comments="")
 
     def read_output(self, path: Path, support: Support, query: np.ndarray) -> np.ndarray:
         labels, known = read_labels(path), np.unique(support[1]).astype(str).tolist()
@@ -269,19 +271,6 @@ def _case_finder(keys: Sequence[Key]) -> Callable[[str], list[Key]]:
         )
 
     return find
-
-
-def _write_rows(path: Path, images: np.ndarray) -> Path:
-    """Text that any language reads: a line with N, H and W, then one image a line."""
-    with writing(path):
-        np.savetxt(
-            path,
-            images.reshape(len(images), -1),
-            "%.6g",
-            header=" ".join(map(str, images.shape)),
-            comments="",
-        )
-    return path
 
 
 LAYOUT = RecognitionLayout()

@@ -69,7 +69,7 @@ class SegmentationLayout(Layout):
     pattern = "GROUP/template.png, GROUP/template_mask.png, GROUP/images/CASE.png, GROUP/masks/CASE.png"
     options = dict.fromkeys(["object", "void", "threshold", "polarity"])
     writer = SegmentationWriter
-    output = "output.png"
+    output_formats = ("png", "pnm", "pgm", "pbm", "bmp", "tif", "gif", "jpg")
 
     def recognises(self, folder: Path) -> bool:
         return any(map(_is_group, [folder, *folders_in(folder)]))
@@ -137,15 +137,6 @@ class SegmentationLayout(Layout):
         return saved_files(
             path, keys, IMAGE_SUFFIXES, lambda file, case: self.read_output(file, case.support, case.query)
         )
-
-    def write_support(self, folder: Path, support: Support) -> list[Path]:
-        write_image(folder / "template.png", support[0])
-        write_mask(folder / "mask.png", support[1])
-        return [folder / "template.png", folder / "mask.png"]
-
-    def write_query(self, folder: Path, query: np.ndarray) -> Path:
-        write_image(folder / "image.png", query)
-        return folder / "image.png"
 
     def read_output(self, path: Path, support: Support, query: np.ndarray) -> np.ndarray:
         mask, _ = read_mask(path, polarity="light")

@@ -1,0 +1,212 @@
+"""``segbench.segment`` and ``segbench.match``: a method on the user's own pictures."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from segbench.datasets.layouts.base import Problems
+from segbench.datasets.layouts.listing import files_in
+from segbench.datasets.layouts.matching import read_pair
+from segbench.datasets.layouts.segmentation import read_template
+from segbench.errors import InputError
+from segbench.formats.files import PathLike, writing
+from segbench.formats.flow import flow_suffix, write_flow
+from segbench.formats.images import IMAGE_SUFFIXES, as_rgb, read_image, write_image
+from segbench.formats.masks import Value, write_mask
+from segbench.metrics.matching import is_silhouette
+from segbench.runner.codec import decode_extras
+from segbench.runner.direct import isolated
+from segbench.runner.messages import Outcome, Recipe
+from segbench.runner.recipes import resolve
+from segbench.runner.sandbox import Limits
+from segbench.tasks import drawing
+
+_MASK_SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".gif", ".pgm")
+
+
+@dataclass(frozen=True)
+class Applied:
+    """What came of one picture.
+
+    Attributes
+    ----------
+    status, reason : as in ``scores.csv``, and why it is not "ok".
+    files : what was written, the mask or the flow first. Nothing is if the method failed.
+    extras : the numbers and text that the method returned besides, such as its confidence.
+    """
+
+    picture: Path
+    status: str
+    reason: str
+    files: list[Path]
+    seconds: float | None
+    extras: dict[str, Any]
+
+
+def segment(
+    template: PathLike,
+    mask: PathLike,
+    images: PathLike | Sequence[PathLike],
+    output: PathLike,
+    *,
+    method: Any = "affine-vote",
+    object: Value = None,
+    void: Value = None,
+    threshold: float | None = None,
+    polarity: str | None = None,
+    timeout: float = Limits.timeout,
+) -> list[Applied]:
+    """Find the template's object in other pictures. Each gets a mask, and an overlay that shows its outline.
+
+    Parameters
+    ----------
+    images : pictures, or folders of them.
+    output : a folder, which receives ``NAME.png`` and ``NAME_overlay.jpg``; or, for one picture, the mask's
+        own file name. An input is never overwritten.
+    method : one segmentation method, in any form that `segbench.run` takes.
+    object, void, threshold, polarity : how to read ``mask``; see `segbench.formats.masks.read_mask`.
+    timeout : seconds for each picture.
+    """
+    pictures = _pictures([images] if isinstance(images, str | os.PathLike) else images)
+    targets = _mask_files(pictures, Path(output).expanduser())
+    files = [[target, target.with_name(f"{target.stem}_overlay.jpg")] for target in targets]
+    _refuse_clashes([Path(template), Path(mask), *pictures], [file for pair in files for file in pair])
+    recipe = _one_recipe(method, "segmentation")
+    problems = Problems(Path("the input"))
+    with problems.noting():
+        support = read_template(
+            template, mask, object=object, void=void, threshold=threshold, polarity=polarity
+        )
+    for picture in pictures:
+        with problems.noting():
+            read_image(picture)
+    problems.raise_any()
+    _make_folder(targets[0])
+    applied = []
+    with isolated(recipe, timeout=timeout) as call:
+        for picture, (target, overlay) in zip(pictures, files, strict=True):
+            image = as_rgb(read_image(picture))
+            (outcome,) = call(support, [image])
+            if outcome.prediction is not None:
+                write_mask(target, outcome.prediction)
+                write_image(
+                    overlay, drawing.outlined(drawing.to_rgb(image), outcome.prediction, drawing.PREDICTION)
+                )
+            applied.append(_applied(picture, outcome, [target, overlay]))
+    return applied
+
+
+def match(
+    reference: PathLike,
+    target: PathLike,
+    output: PathLike,
+    *,
+    method: Any = "arap",
+    kind: str = "auto",
+    polarity: str | None = None,
+    timeout: float = Limits.timeout,
+) -> Applied:
+    """Find where each pixel of the reference lies in the target. The two may differ in size.
+
+    Parameters
+    ----------
+    output : the flow's file (``.flo``, ``.npy``, or ``.png`` for KITTI's format), or a folder for
+        ``flow.flo``. Beside it go ``NAME_warped.png``, the reference carried onto the target;
+        ``NAME_lattice.png``, the deformed grid; and ``NAME_colours.png``, with direction as hue and length
+        as saturation. An input is never overwritten.
+    method : one matching method, in any form that `segbench.run` takes.
+    kind : "silhouette" or "picture". By default, two pictures in plain black and white are silhouettes.
+    polarity : "light" or "dark", the shade of a silhouette. By default, its background fills its border.
+    """
+    place = Path(output).expanduser()
+    place = place / "flow.flo" if place.is_dir() or not place.suffix else place
+    flow_suffix(place)
+    files = [
+        place,
+        *(place.with_name(f"{place.stem}_{view}.png") for view in ("warped", "lattice", "colours")),
+    ]
+    _refuse_clashes([Path(reference), Path(target)], files)
+    recipe = _one_recipe(method, "matching")
+    first, second = read_pair(reference, target, kind=kind, polarity=polarity)
+    _make_folder(place)
+    with isolated(recipe, timeout=timeout) as call:
+        (outcome,) = call((first,), [second])
+    if (flow := outcome.prediction) is not None:
+        region = first > 0 if is_silhouette(first) else None
+        write_flow(place, flow)
+        write_image(files[1], drawing.warped(first, flow, second.shape))
+        write_image(files[2], drawing.lattice(second, flow, region, height=min(max(len(second), 480), 1600)))
+        write_image(files[3], drawing.flow_picture(flow))
+    return _applied(Path(target), outcome, files)
+
+
+def _pictures(given: Iterable[PathLike]) -> list[Path]:
+    pictures = []
+    for path in (Path(item).expanduser() for item in given):
+        found = files_in(path, IMAGE_SUFFIXES) if path.is_dir() else [path]
+        if not found:
+            raise InputError(f"{path}: holds no pictures.")
+        pictures += found
+    if not pictures:
+        raise InputError("there is no picture to segment.")
+    return list(dict.fromkeys(pictures))
+
+
+def _mask_files(pictures: list[Path], output: Path) -> list[Path]:
+    if output.is_dir() or output.suffix.lower() not in IMAGE_SUFFIXES:
+        return [output / f"{picture.stem}.png" for picture in pictures]
+    if len(pictures) > 1:
+        raise InputError(f"{output}: is one file, but there are {len(pictures)} pictures. Give a folder.")
+    if output.suffix.lower() not in _MASK_SUFFIXES:
+        raise InputError(f"{output}: a mask's name must end in one of {', '.join(_MASK_SUFFIXES)}.")
+    return [output]
+
+
+def _refuse_clashes(inputs: list[Path], outputs: list[Path]) -> None:
+    """No output may be an input under any of its names, links included, or another output."""
+
+    def identity(file: Path) -> tuple[int, int]:
+        return file.stat().st_dev, file.stat().st_ino
+
+    protected = {identity(file): file for file in inputs if file.exists()}
+    names = set()
+    for file in outputs:
+        if file.exists() and identity(file) in protected:
+            raise InputError(
+                f"{file}: would overwrite the input {protected[identity(file)]}. Choose another output."
+            )
+        if file.name.casefold() in names:
+            raise InputError(f"{file}: would be written for two pictures. Rename one, or do them separately.")
+        names.add(file.name.casefold())
+
+
+def _make_folder(file: Path) -> None:
+    """Find out before the method runs whether the file can be written."""
+    with writing(file):
+        if file.is_dir() or not os.access(file.parent, os.W_OK):
+            raise InputError(f"{file}: cannot be written.")
+
+
+def _one_recipe(method: Any, task: str) -> Recipe:
+    recipes = resolve(method, [task])
+    if len(recipes) != 1:
+        raise InputError(
+            f"one method is needed, but {method} stands for {', '.join(item.name for item in recipes)}."
+        )
+    return recipes[0]
+
+
+def _applied(picture: Path, outcome: Outcome, files: list[Path]) -> Applied:
+    seconds = None if outcome.seconds is None else outcome.seconds + (outcome.prepare_seconds or 0)
+    extras = decode_extras(outcome.extras, arrays=False) if outcome.extras else {}
+    written = [] if outcome.prediction is None else files
+    return Applied(
+        picture,
+        outcome.status,
+        outcome.reason,
+        written,
+        seconds,
+        {k: v for k, v in extras.items() if v is not None},
+    )

@@ -1,0 +1,76 @@
+"""``segbench.score``."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segbench.api.run import carry_out
+from segbench.datasets.base import Case
+from segbench.datasets.layouts import get_layout
+from segbench.datasets.registry import open_dataset
+from segbench.errors import InputError
+from segbench.formats.files import PathLike
+from segbench.runner.backends import InProcess
+from segbench.runner.contenders import Saved
+from segbench.runner.results import Results
+from segbench.tasks.base import Sample
+
+
+@dataclass(frozen=True)
+class Scored(Results):
+    """Results, with the ``strays``: files, or rows of a CSV, that belong to no case."""
+
+    strays: list[str] = field(default_factory=list)
+
+
+def score(
+    dataset: Any,
+    predictions: PathLike,
+    *,
+    name: str,
+    out: PathLike = "results",
+    limit: int | None = None,
+    report: bool = True,
+    progress: bool = True,
+) -> Scored:
+    """Score predictions that were made elsewhere, and add them to the results in ``out``.
+
+    A case without a prediction is ``missing``, and one whose file cannot be used is ``invalid``. Both score
+    as misses.
+
+    Parameters
+    ----------
+    dataset : anything that `segbench.open_dataset` takes.
+    predictions : a folder of ``GROUP/CASE.png`` (segmentation) or ``[GROUP/]CASE.flo`` (matching), or a CSV
+        file with the columns ``case`` and ``label`` (recognition).
+    name : what the leaderboard calls the method.
+    limit, report, progress : as in `segbench.run`.
+    """
+    path = Path(predictions).expanduser()
+    if not name.strip():
+        raise InputError("name must not be empty: it is what the leaderboard calls these predictions.")
+    if limit is not None and limit < 1:
+        raise InputError(f"limit must be above 0, not {limit}.")
+    if not path.exists():
+        raise InputError(f"{path}: no such folder or file.")
+    opened = open_dataset(dataset)
+    keys = [(case.group, case.name) for case in opened.cases]
+    saved = get_layout(opened.task).saved(path, keys)
+    if keys and not saved.readers:
+        found = f" It holds {', '.join(saved.strays[:3])}{', ...' * (len(saved.strays) > 3)}" * bool(
+            saved.strays
+        )
+        raise InputError(
+            f"{path}: has no prediction for any case of {opened.name}, such as {keys[0][1]!r} in the group "
+            f"{keys[0][0]!r}.{found}"
+        )
+
+    def read(case: Case, sample: Sample) -> np.ndarray | None:
+        reader = saved.readers.get((case.group, case.name))
+        return None if reader is None else reader(sample)
+
+    plan = [(opened, [Saved(opened.task, name, read)])]
+    results = carry_out(plan, out, InProcess(), report=report, limit=limit, progress=progress)
+    return Scored(**vars(results), strays=saved.strays)
