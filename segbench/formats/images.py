@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -52,18 +53,20 @@ class Raster:
 
 def read_raster(path: PathLike) -> Raster:
     """Decode a picture at its full depth, and turn it as its EXIF orientation says."""
-    with reading(path, "a picture") as file, _open(file) as image:
+    # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles one that has an orientation.
+    with reading(path, "a picture") as file, file.open("rb") as stream, _open(file, stream) as image:
         check_size(file, *image.size)
         if image.format != "MPO" and getattr(image, "is_animated", False):
             raise InputError(f"{file}: holds several frames or pages. Save the one that you mean by itself.")
         lossy = image.format in ("JPEG", "MPO", "WEBP") or image.info.get("compression") == "jpeg"
-        deep_colour = image.mode in ("RGB", "RGBA") and ";16" in str(image.tile) and image.format != "BMP"
-        deep_grey_alpha = "LA;16" in str(image.tile)
+        # Only the decoder's arguments tell the stored depth: a raw mode, and for PPM the largest value.
+        stored = "" if image.format == "BMP" else str([tile.args for tile in image.tile[:1]])
+        deep_colour = image.mode in ("RGB", "RGBA") and (";16" in stored or "65535" in stored)
         ImageOps.exif_transpose(image, in_place=True)
         alpha = _alpha(image)
         if deep_colour:
             values = _deep_colour(file)
-            return Raster(values[..., 0] if deep_grey_alpha else values, 65535, alpha)
+            return Raster(values[..., 0] if "LA;16" in stored else values, 65535, alpha)
         if image.mode == "P":
             indices = np.asarray(image)
             listed = np.array(image.getpalette("RGB"), np.uint8).reshape(-1, 3)
@@ -154,9 +157,9 @@ def border(image: np.ndarray) -> np.ndarray:
     return np.concatenate([image[0], image[-1], image[1:-1, 0], image[1:-1, -1]])
 
 
-def _open(file: Path) -> Image.Image:
+def _open(file: Path, stream: BinaryIO) -> Image.Image:
     try:
-        return Image.open(file, formats=_FORMATS)
+        return Image.open(stream, formats=_FORMATS)
     except UnidentifiedImageError:
         raise InputError(f"{file}: damaged, or not a picture in {', '.join(_FORMATS)} format.") from None
     except Image.DecompressionBombError:

@@ -1,0 +1,91 @@
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+import segbench
+from segbench.runner.codec import digest
+from segbench.runner.messages import Failure, Request
+from segbench.runner.worker import Worker
+
+
+@pytest.fixture
+def check(monkeypatch):
+    """`segbench.check` without the second that a new worker takes to start."""
+
+    @contextmanager
+    def in_process(recipe, timeout):
+        def call(support, queries, seed=0):
+            try:
+                return Worker(None).handle(
+                    Request(recipe, digest(*support), support, queries, None, seed, seed)
+                )
+            except Failure as failure:
+                return [failure.outcome]
+
+        yield call
+
+    monkeypatch.setattr("segbench.api.check.isolated", in_process)
+    return lambda method, task: segbench.check(method, task=task)[0]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "slip"),
+    [
+        (lambda flow: flow, None),
+        (lambda flow: flow * 0, None),
+        (lambda flow: flow[..., ::-1], "x and y are swapped"),
+        (lambda flow: -flow, "reversed"),
+        (lambda flow: flow / flow.shape[1::-1] * 2, "normalised"),
+        (lambda flow: flow + np.dstack(np.indices(flow.shape[:2])[::-1]), "positions"),
+        (lambda flow: flow.transpose(2, 0, 1), "components last"),
+        (lambda flow: None, "wrong type"),
+        (lambda flow: flow[999], "IndexError"),
+        (
+            lambda flow: flow + int.from_bytes(__import__("os").urandom(4)) / 2**33 * np.arange(80)[:, None],
+            "varies",
+        ),
+    ],
+)
+def test_flow_slips(check, spoil, slip):
+    found = check(lambda reference, target: spoil(np.tile([4.0, 2.0], (*reference.shape[:2], 1))), "matching")
+    assert slip in " ".join(found.slips) if slip else found.ok
+
+
+@pytest.mark.parametrize(
+    ("spoil", "slip"),
+    [
+        (lambda mask: mask, None),
+        (lambda mask: ~mask, "inverted"),
+        (lambda mask: mask.T, "x and y are swapped"),
+        (lambda mask: mask * 0.9, "threshold"),
+        (lambda mask: mask[:160, :200], "template's shape"),
+    ],
+)
+def test_mask_slips(check, spoil, slip):
+    found = check(lambda template, mask, image: spoil(image[..., 0] > 0.15), "segmentation")
+    assert slip in " ".join(found.slips) if slip else found.ok and not found.notes
+
+
+@pytest.mark.parametrize(
+    ("spoil", "slip"),
+    [
+        (lambda labels: labels, None),
+        (lambda labels: np.searchsorted([3, 5, 8], labels), "not their positions"),
+        (lambda labels: np.sort(labels), "order"),
+        (lambda labels: labels.squeeze(), "one test image"),
+    ],
+)
+def test_label_slips(check, spoil, slip):
+    def nearest(train_images, train_labels, test_images):
+        return spoil(
+            train_labels[np.abs(test_images[:, None] - train_images).sum(axis=(2, 3)).argmin(axis=1)]
+        )
+
+    found = check(nearest, "recognition")
+    assert slip in " ".join(found.slips) if slip else found.ok and not found.notes
+
+
+def test_a_poor_answer_is_a_note_and_no_slip():
+    (found,) = segbench.check("identity")
+    assert found.ok and "came back as (0, 0)" in found.notes[0]
