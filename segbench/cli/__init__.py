@@ -1,29 +1,34 @@
-"""The command line: it parses, calls the Python API, and prints."""
+"""The command line: it parses, calls the Python API, and prints.
+
+The API loads on use, so help and listing import no numerical library.
+"""
 
 import os
 import signal
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
 
 from segbench.errors import InputError
 
 
-def main(arguments: Sequence[str] | None = None) -> NoReturn:
+def main(arguments: Sequence[str] | None = None) -> None:
     """Exit 0 if all is well, 1 if cases failed, 2 on a wrong call or bad input, and 130 if interrupted."""
-    from segbench.cli.commands import app
+    from segbench.cli.app import app
 
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # shells start background jobs deaf to it
     try:
         app(arguments, prog_name="segbench")
     except InputError as error:
-        _refuse(str(error))
+        _leave(2, str(error))
     except OSError as error:
         place = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
-        _refuse(f"{place}{error.strerror or error}.")
-    sys.exit(0)
+        _leave(2, f"{place}{error.strerror or error}.")
+    except (KeyboardInterrupt, SystemExit) as stop:
+        if getattr(stop, "code", 130) == 130:
+            _leave(130, "interrupted. The same command continues a run.")
+        raise
 
 
-def _refuse(message: str) -> NoReturn:
+def _leave(status: int, message: str) -> None:
     print(f"segbench: {message}", file=sys.stderr)
-    sys.exit(2)
+    sys.exit(status)

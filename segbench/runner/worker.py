@@ -169,9 +169,10 @@ def is_two_stage(function: Callable[..., Any], task: Task) -> bool:
         except TypeError:
             continue
         return arguments != task.arguments and not _takes_more(signature, bound, task.arguments[-1])
+    plain, staged, found = map(", ".join, (task.arguments, task.arguments[:-1], signature.parameters))
     raise InputError(
-        f"a {task.name} method takes ({', '.join(task.arguments)}), or ({', '.join(task.arguments[:-1])}) and "
-        f"returns a predictor; this one takes ({', '.join(signature.parameters)})."
+        f"a {task.name} method takes ({plain}), or takes ({staged}) and returns a predictor; "
+        f"this one takes ({found})."
     )
 
 

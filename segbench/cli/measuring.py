@@ -1,0 +1,76 @@
+"""The commands that add scores to a result folder."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option, echo
+
+import segbench
+from segbench.cli.options import (
+    DATASET_HELP,
+    METHOD_HELP,
+    Dataset,
+    Jobs,
+    Limit,
+    Method,
+    Out,
+    Scheduler,
+    Timeout,
+)
+from segbench.errors import InputError
+
+if TYPE_CHECKING:
+    from segbench.runner.results import Results
+
+
+def run(
+    datasets: Annotated[list[str] | None, Argument(metavar="DATASET", help=DATASET_HELP)] = None,
+    methods: Annotated[list[str] | None, Option("--method", "-m", metavar="METHOD", help=METHOD_HELP)] = None,
+    out: Out = Path("results"),
+    jobs: Jobs = None,
+    limit: Limit = None,
+    timeout: Timeout = 600,
+    scheduler: Scheduler = None,
+    force: Annotated[bool, Option("--force", help="Compute again what could be reused.")] = False,
+    seed: Annotated[int, Option(metavar="N", help="Seeds randomised methods.")] = 0,
+    threads: Annotated[int, Option(metavar="N", help="Threads that a worker may use.")] = 1,
+    memory: Annotated[float | None, Option(metavar="GB", help="Kill a worker that holds more.")] = None,
+    isolate: Annotated[bool, Option(help="Without isolation, prints and debuggers work.")] = True,
+) -> None:
+    """Run methods on datasets, and write the leaderboard.
+
+    Without datasets, a quick offline suite of all tasks runs. Without -m, each task's usual methods do.
+    """
+    where = {"out": out, "jobs": jobs, "scheduler": scheduler, "isolate": isolate}
+    limits = {"limit": limit, "timeout": timeout, "threads": threads, "memory": memory}
+    _conclude(segbench.run(datasets, methods, force=force, seed=seed, **where, **limits))
+
+
+def sweep() -> None:
+    """Try a method's parameters on dev, and report the best on test."""
+
+
+def score(
+    dataset: Dataset,
+    predictions: Annotated[
+        Path, Option(metavar="PATH", help="A folder of masks or flows, or a CSV of labels.")
+    ],
+    name: Annotated[str, Option("--name", metavar="NAME", help="What the leaderboard calls the method.")],
+    out: Out = Path("results"),
+    limit: Limit = None,
+) -> None:
+    """Score predictions that were made elsewhere."""
+    results = segbench.score(dataset, predictions, name=name, out=out, limit=limit)
+    if results.strays:
+        shown = ", ".join(results.strays[:10]) + ", ..." * (len(results.strays) > 10)
+        echo(f"{len(results.strays)} stray, belonging to no case: {shown}\n")
+    _conclude(results)
+
+
+def _conclude(results: "Results") -> None:
+    """Print the leaderboard, and exit 1 if cases failed."""
+    from segbench.reports.terminal import summary
+
+    echo(summary(results))
+    echo(f"\n{results.computed} computed, {results.reused} reused. Report: {results.folder / 'index.html'}")
+    raise Exit(1 if len(results.failures) else 0)

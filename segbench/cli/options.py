@@ -1,0 +1,18 @@
+"""The arguments and options that commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+DATASET_HELP = "NAME[:key=value,...], a folder, or a .py file."
+METHOD_HELP = "NAME[:key=value,...], a .py or .toml file, or a folder of those."
+
+Dataset = Annotated[str, Argument(metavar="DATASET", help=DATASET_HELP)]
+Method = Annotated[str, Option("--method", "-m", metavar="METHOD", help=METHOD_HELP)]
+Out = Annotated[Path, Option("--out", "-o", metavar="DIR", help="The result folder.")]
+Jobs = Annotated[int | None, Option("--jobs", "-j", metavar="N", help="Workers; by default one a core.")]
+Limit = Annotated[int | None, Option(metavar="N", help="Take N cases, round-robin over the groups.")]
+Timeout = Annotated[float, Option(metavar="S", help="Kill a call of a method after S seconds.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]
+Polarity = Annotated[str | None, Option(metavar="light|dark", help="The shade of the object.")]

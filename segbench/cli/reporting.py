@@ -1,0 +1,13 @@
+"""The commands that turn results into reports."""
+
+
+def report() -> None:
+    """."""
+
+
+def compare() -> None:
+    """."""
+
+
+def paper() -> None:
+    """."""
