@@ -6,6 +6,8 @@ from typing import Any
 # Loaded on use, so that importing segbench costs nothing.
 _HOMES = {
     "InputError": "errors",
+    "DeformationClassifier": "methods.recognition.classifier",
+    "pairwise_distances": "methods.recognition.classifier",
     "method": "methods.registry",
     "dataset": "datasets.base",
     "open_dataset": "datasets.registry",
@@ -17,6 +19,9 @@ _HOMES = {
     "segment": "api.apply",
     "match": "api.apply",
     "available": "api.listing",
+    "report": "api.report",
+    "compare": "api.compare",
+    "sweep": "api.sweep",
     "paper": "api.paper",
     "load_results": "runner.results",
 }

@@ -4,12 +4,13 @@ From zero displacement, each node in turn takes its best label given its neighbo
 is a weaker minimum than graph cuts find, at a small fraction of their cost.
 """
 
+import math
 from functools import lru_cache
 
 import numpy as np
 from numba import njit
 
-from segbench.methods.models.springs import Springs, bending_table, integer_springs, spring_table
+from segbench.methods.models.springs import Springs, bending_table, spring_table
 
 # The least gain, relative to the node's energy, that is not rounding.
 _TOLERANCE = 1e-9
@@ -18,38 +19,38 @@ _TOLERANCE = 1e-9
 def icm(volumes: np.ndarray, springs: Springs) -> tuple[np.ndarray, np.ndarray]:
     """The energies ``(pairs,)`` and the labels ``(pairs, rows, columns, 2)``, x first, at which ICM stops.
 
-    ``volumes`` holds the data term, at ``[pair, y, x, Y + radius, X + radius]``.
+    ``volumes`` holds the data term, 0 or more, at ``[pair, y, x, Y + radius, X + radius]``.
     """
     pairs, rows, columns, side, _ = volumes.shape
-    vectors = integer_springs(side // 2).reshape(-1, 2)
-    labels = np.full((pairs, rows, columns), len(vectors) // 2)
-    costs = np.ascontiguousarray(volumes, np.float32).reshape(pairs, rows, columns, -1)
-    stale, energies = np.ones(labels.shape, bool), np.zeros(pairs)
-    _descend(costs, _tables(side // 2, springs), labels, stale, energies)
-    return energies, vectors[labels]
+    radius = side // 2
+    costs = np.ascontiguousarray(volumes, np.float32)
+    # At zero displacement the springs are at rest, so the energy is the data term.
+    energies = costs[..., radius, radius].sum(axis=(1, 2), dtype=float)
+    labels = np.full((pairs, rows, columns, 2), radius)
+    tables = _tables(radius, springs)
+    for pair in range(pairs):
+        stale = np.ones((rows, columns), bool)
+        energies[pair] -= _descend(costs[pair], *tables, float(springs.kt), labels[pair], stale)
+    return energies, labels - radius
 
 
 @lru_cache(maxsize=4)
-def _tables(radius: int, springs: Springs) -> tuple[np.ndarray, ...]:
-    """Each label's code, the codes of the springs at rest along x and y, and the energies by code.
-
-    A code is linear in its vector, so a spring's is that at rest plus the difference of its nodes'.
-    """
-    reach = 2 * radius + 1
-    side = 2 * reach + 1
-    basis = np.array([1, side])
-    stretch = springs.kt * spring_table(reach).ravel()
-    bend = springs.kb * bending_table(reach, springs.collapsed_angle).reshape(side**2, -1)
-    return integer_springs(radius).reshape(-1, 2) @ basis, side**2 // 2 + basis, stretch, bend
+def _tables(radius: int, springs: Springs) -> tuple[np.ndarray, np.ndarray]:
+    """The energies of every spring that two labels can make, and of every two, by their raster codes."""
+    stretch = springs.kt * spring_table(2 * radius + 1).ravel()
+    bend = springs.kb * bending_table(2 * radius + 1, springs.collapsed_angle)
+    return stretch, bend.reshape(len(stretch), -1)
 
 
 @njit(cache=True)
-def _line_energy(line: tuple[int, ...], at: int, length: int, code: int, rest: int, tables: tuple) -> float:
+def _line_energy(
+    line: tuple[int, ...], at: int, length: int, code: int, rest: int, stretch: np.ndarray, bend: np.ndarray
+) -> float:
     """The springs and bends of a row or column that involve its node number ``at``, were its code ``code``.
 
-    ``line`` holds the codes of the two nodes before it and the two after.
+    ``line`` holds the codes of the two nodes before it and the two after. A code is linear in its vector, so
+    a spring's is that of a spring at ``rest`` plus the difference of its nodes'.
     """
-    stretch, bend = tables[2:]
     before, after = np.uintp(rest + code - line[1]), np.uintp(rest + line[2] - code)
     total = 0.0
     if at > 0:
@@ -66,55 +67,68 @@ def _line_energy(line: tuple[int, ...], at: int, length: int, code: int, rest: i
 
 
 @njit(cache=True)
+def _code(labels: np.ndarray, y: int, x: int, stride: int) -> int:
+    """The code of a node's label. Beyond the lattice, where it is not used, that of the nearest node."""
+    y, x = min(max(y, 0), labels.shape[0] - 1), min(max(x, 0), labels.shape[1] - 1)
+    return labels[y, x, 1] * stride + labels[y, x, 0]
+
+
+@njit(cache=True, _nrt=False)
 def _descend(
-    costs: np.ndarray, tables: tuple, labels: np.ndarray, stale: np.ndarray, energies: np.ndarray
-) -> None:
-    codes, rest = tables[:2]
-    pairs, rows, columns, count = costs.shape
-    for pair in range(pairs):
-        own, moving = labels[pair], True
-        # At zero displacement the springs are at rest; each move's gain is taken off below.
-        for y in range(rows):
-            for x in range(columns):
-                energies[pair] += costs[pair, y, x, count // 2]
-        while moving:
-            moving = False
-            for y in range(rows):
-                for x in range(columns):
-                    if not stale[pair, y, x]:
-                        continue
-                    xs = max(x - 2, 0), max(x - 1, 0), min(x + 1, columns - 1), min(x + 2, columns - 1)
-                    ys = max(y - 2, 0), max(y - 1, 0), min(y + 1, rows - 1), min(y + 2, rows - 1)
-                    row = (
-                        codes[own[y, xs[0]]],
-                        codes[own[y, xs[1]]],
-                        codes[own[y, xs[2]]],
-                        codes[own[y, xs[3]]],
-                    )
-                    column = (
-                        codes[own[ys[0], x]],
-                        codes[own[ys[1], x]],
-                        codes[own[ys[2], x]],
-                        codes[own[ys[3], x]],
-                    )
-                    start = best = own[y, x]
-                    present = lowest = np.inf
-                    for turn in range(-1, count):  # the present label first, since it bounds the rest
-                        label = start if turn < 0 else turn
-                        energy = np.float64(costs[pair, y, x, np.uintp(label)])
-                        if energy >= lowest:
-                            continue
-                        energy += _line_energy(row, x, columns, codes[label], rest[0], tables)
-                        if energy >= lowest:
-                            continue
-                        energy += _line_energy(column, y, rows, codes[label], rest[1], tables)
-                        if turn < 0:
-                            present = energy
-                        if energy < lowest * (1 - _TOLERANCE):
-                            best, lowest = label, energy
-                    if best != start:
-                        own[y, x], moving = best, True
-                        energies[pair] -= present - lowest
-                        for near in range(4):
-                            stale[pair, y, xs[near]] = stale[pair, ys[near], x] = True
-                    stale[pair, y, x] = False
+    costs: np.ndarray, stretch: np.ndarray, bend: np.ndarray, kt: float, labels: np.ndarray, stale: np.ndarray
+) -> float:
+    """Move ``stale`` nodes until none is left, and return the energy gained. Labels count from 0 here."""
+    rows, columns, side, _ = costs.shape
+    stride = 2 * side + 1
+    along, down = len(stretch) // 2 + 1, len(stretch) // 2 + stride
+    gained, moving = 0.0, True
+    while moving:
+        moving = False
+        for node in range(rows * columns):
+            y, x = divmod(node, columns)
+            if not stale[y, x]:
+                continue
+            row = (
+                _code(labels, y, x - 2, stride),
+                _code(labels, y, x - 1, stride),
+                _code(labels, y, x + 1, stride),
+                _code(labels, y, x + 2, stride),
+            )
+            column = (
+                _code(labels, y - 2, x, stride),
+                _code(labels, y - 1, x, stride),
+                _code(labels, y + 1, x, stride),
+                _code(labels, y + 2, x, stride),
+            )
+            code = _code(labels, y, x, stride)
+            present = costs[y, x, labels[y, x, 1], labels[y, x, 0]] + _line_energy(
+                row, x, columns, code, along, stretch, bend
+            )
+            present += _line_energy(column, y, rows, code, down, stretch, bend)
+
+            # No label can win that stretches a single spring by more than the node's whole present energy.
+            longest = int(min(1 + math.sqrt(2 * present / kt), stride)) if kt > 0 else stride
+            left, top, right, bottom = 0, 0, side - 1, side - 1
+            for dy, dx in (0, -1), (0, 1), (-1, 0), (1, 0):
+                if 0 <= y + dy < rows and 0 <= x + dx < columns:
+                    u, v = labels[y + dy, x + dx, 0] + dx, labels[y + dy, x + dx, 1] + dy
+                    left, right = max(left, u - longest), min(right, u + longest)
+                    top, bottom = max(top, v - longest), min(bottom, v + longest)
+
+            lowest = present
+            for v in range(top, bottom + 1):
+                for u in range(left, right + 1):
+                    energy = np.float64(costs[y, x, v, u])
+                    if energy < lowest:
+                        energy += _line_energy(row, x, columns, v * stride + u, along, stretch, bend)
+                    if energy < lowest:
+                        energy += _line_energy(column, y, rows, v * stride + u, down, stretch, bend)
+                    if energy < lowest * (1 - _TOLERANCE):
+                        labels[y, x, 0], labels[y, x, 1], lowest = u, v, energy
+            if lowest < present:
+                gained, moving = gained + present - lowest, True
+                for step in range(-2, 3):
+                    stale[y, min(max(x + step, 0), columns - 1)] = True
+                    stale[min(max(y + step, 0), rows - 1), x] = True
+            stale[y, x] = False
+    return gained

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from segbench.methods.models.springs import Springs
-from segbench.methods.recognition.distances import DDM, IDM, Distance, Euclidean, Hungarian, Pseudo2D
+from segbench.methods.recognition.distances import DDM, IDM, Euclidean, Hungarian, Pseudo2D
 from segbench.methods.recognition.inputs import as_images, check_real
 from segbench.methods.recognition.neighbours import NearestNeighbours
 from segbench.methods.registry import method
@@ -17,15 +17,14 @@ def side_of(images: np.ndarray) -> int:
 
 
 def default_warp(images: np.ndarray) -> int:
-    """2 pixels, as published for sides of 16 and 28; 1 on smaller images, and in proportion on larger ones."""
+    """2 pixels for sides of 16 and 28, 1 on smaller images, and up to 8, in proportion, on larger ones."""
     side = side_of(images)
     return 1 if side < 12 else min(max(2, round(side / 14)), 8)
 
 
-def _reranked(
-    images: np.ndarray, labels: np.ndarray, distance: Distance, k: int, shortlist: int
-) -> NearestNeighbours:
-    return NearestNeighbours(images, labels, distance, k, shortlist, IDM(default_warp(images), 1, "gradient"))
+def default_idm(images: np.ndarray) -> IDM:
+    """The distance of `idm` with its defaults, which draws up the shortlists of the costlier models."""
+    return IDM(default_warp(images), 1, "gradient")
 
 
 @method(
@@ -46,7 +45,8 @@ def euclidean(train_images: np.ndarray, train_labels: np.ndarray, *, k: int = 1)
 @method(
     "recognition",
     kind="reimplementation",
-    citation="Simard, LeCun and Denker, Efficient pattern recognition using a new transformation distance, NIPS 1992",
+    citation="Simard, LeCun and Denker, Efficient pattern recognition using a new transformation "
+    "distance, NIPS 1992",
     departures=["Only a Euclidean shortlist is ranked"],
 )
 def tangent(
@@ -115,7 +115,7 @@ def hmm(
     context: int = 1,
     features: Literal["gradient", "pixel", "both"] = "gradient",
     pad: int = 3,
-    shortlist: int = 32,
+    shortlist: int = 10,
     k: int = 1,
 ) -> NearestNeighbours:
     """Pseudo-2D HMM: columns go to columns in order, and so do the rows within each.
@@ -127,7 +127,7 @@ def hmm(
     shortlist : how many neighbours under the default `idm` are ranked; 0 ranks every training image.
     """
     distance = Pseudo2D(default_warp(train_images) if warp is None else warp, context, features, pad, stray=0)
-    return _reranked(train_images, train_labels, distance, k, shortlist)
+    return NearestNeighbours(train_images, train_labels, distance, k, shortlist, default_idm(train_images))
 
 
 @method(
@@ -154,14 +154,14 @@ def hmdm(
     warp, context, features, pad, shortlist, k : as for `hmm`.
     """
     distance = Pseudo2D(default_warp(train_images) if warp is None else warp, context, features, pad, stray=1)
-    return _reranked(train_images, train_labels, distance, k, shortlist)
+    return NearestNeighbours(train_images, train_labels, distance, k, shortlist, default_idm(train_images))
 
 
 @method(
     "recognition",
     kind="reimplementation",
-    citation="Keysers, Deselaers and Ney, Pixel-to-pixel matching for image recognition using Hungarian graph "
-    "matching, DAGM 2004",
+    citation="Keysers, Deselaers and Ney, Pixel-to-pixel matching for image recognition using Hungarian "
+    "graph matching, DAGM 2004",
     departures=["Solved as a sparse matching, with the same optimum", "Only a shortlist by IDM is ranked"],
 )
 def hungarian(
@@ -172,7 +172,7 @@ def hungarian(
     context: int = 1,
     features: Literal["gradient", "pixel", "both"] = "gradient",
     pad: int = 3,
-    shortlist: int = 32,
+    shortlist: int = 16,
     k: int = 1,
 ) -> NearestNeighbours:
     """Hungarian distortion model: every pixel of both images is matched at least once.
@@ -183,14 +183,14 @@ def hungarian(
     pad : rings of background that are added first, and matched too.
     """
     distance = Hungarian(default_warp(train_images) if warp is None else warp, context, features, pad)
-    return _reranked(train_images, train_labels, distance, k, shortlist)
+    return NearestNeighbours(train_images, train_labels, distance, k, shortlist, default_idm(train_images))
 
 
 @method(
     "recognition",
     kind="reimplementation",
-    citation="Liu, Zhang, Huang and Tan, Deformable object matching via deformation decomposition based 2D label "
-    "MRF, CVPR 2014",
+    citation="Liu, Zhang, Huang and Tan, Deformable object matching via deformation decomposition based "
+    "2D label MRF, CVPR 2014",
     departures=[
         "The moduli and the 3 x 3 context, which the paper does not give, are ours",
         "Only a shortlist by IDM is ranked",
@@ -224,4 +224,4 @@ def ddm(
     for name, value in ("kt", kt), ("kb", kb), ("collapsed_angle", collapsed_angle):
         check_real(name, value, 0, 1e30)
     distance = DDM(warp, context, features, 0, Springs(kt, kb, collapsed_angle), optimiser)
-    return _reranked(train_images, train_labels, distance, k, shortlist)
+    return NearestNeighbours(train_images, train_labels, distance, k, shortlist, default_idm(train_images))

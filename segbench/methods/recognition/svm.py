@@ -12,7 +12,8 @@ from segbench.tasks.base import Predictor
 @method(
     "recognition",
     kind="library",
-    citation="scikit-learn's SVC (LIBSVM); virtual support vectors after Schoelkopf, Burges and Vapnik, ICANN 1996",
+    citation="scikit-learn's SVC (LIBSVM)",
+    departures=["Trained again with shifted copies of its support vectors, unless virtual=false"],
 )
 def svm(
     train_images: np.ndarray,
@@ -20,7 +21,7 @@ def svm(
     *,
     c: float = 10.0,
     gamma: float = 1.0,
-    virtual: bool = False,
+    virtual: bool = True,
 ) -> Predictor:
     """Support vector machine with a Gaussian kernel on pixel values.
 

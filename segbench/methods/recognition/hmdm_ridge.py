@@ -1,0 +1,96 @@
+"""Our best recogniser: two different judges of the same shortlist, whose scores are added."""
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from segbench.methods.recognition.directions import COPIES, direction_features
+from segbench.methods.recognition.distances import Distance, Pseudo2D
+from segbench.methods.recognition.inputs import as_images, check_real, check_whole
+from segbench.methods.recognition.nearest import default_idm, default_warp
+from segbench.methods.recognition.neighbours import NearestNeighbours
+from segbench.methods.registry import method
+from segbench.tasks.base import Extras
+
+MAX_SHORTLIST = 512
+_RIDGE = 0.01
+
+
+def ridge_votes(query: np.ndarray, neighbours: np.ndarray, copies: int) -> np.ndarray:
+    """Each neighbour's weight in the kernel ridge regression that is fitted to them and read at the query.
+
+    A class's score is the sum over its members. The kernel is Gaussian, on `direction_features`, and every
+    neighbour brings so many virtual copies.
+    """
+    features = direction_features(neighbours, copies).reshape(len(neighbours) * copies, -1)
+    kernel = np.exp(features @ features.T - 1) + np.float32(_RIDGE) * np.eye(len(features), dtype=np.float32)
+    likeness = np.exp(features @ direction_features(query[None])[0, 0] - 1)
+    return cho_solve(cho_factor(kernel), likeness).reshape(-1, copies).sum(axis=1)
+
+
+class RidgeNeighbours(NearestNeighbours):
+    """Scores a class by ``weight`` times its `ridge_votes`, less the log of its mean distance.
+
+    The mean is over its ``k`` nearest in the shortlist; any that it lacks count as the shortlist's farthest.
+    """
+
+    def __init__(
+        self,
+        images: np.ndarray,
+        labels: np.ndarray,
+        distance: Distance,
+        k: int,
+        shortlist: int,
+        weight: float,
+        copies: int,
+    ) -> None:
+        check_whole("shortlist", shortlist, 1, MAX_SHORTLIST)
+        check_real("weight", weight, 0, 1e6)
+        super().__init__(images, labels, distance, k, shortlist, default_idm(images))
+        self.weight, self.copies = weight, copies
+
+    def __call__(self, test_images: Any, exclude: Any = None) -> tuple[np.ndarray, Extras]:
+        queries = as_images(test_images, "test images", self.images.shape[1:])
+        count = max(1, min(self.shortlist, len(self.images) - (exclude is not None)))
+        ranking = self._rank(queries, count, exclude, unanimous_too=False)
+        winners = np.array([self._judge(*case) for case in zip(queries, *ranking, strict=True)], np.intp)
+        return self.labels[winners], {"neighbour": winners}
+
+    def _judge(self, query: np.ndarray, distances: np.ndarray, indices: np.ndarray) -> int:
+        """The nearest image of the best class, given the shortlist in order of distance."""
+        classes, firsts, members = np.unique(self._codes[indices], return_index=True, return_inverse=True)
+        if len(classes) == 1 or distances[0] == 0:
+            return indices[0]
+        scores = self.weight * np.bincount(members, ridge_votes(query, self.images[indices], self.copies))
+        for number in range(len(classes)):
+            nearest = distances[members == number][: self.k]
+            scores[number] -= np.log(nearest.sum() + (self.k - len(nearest)) * distances[-1])
+        return indices[firsts[scores.argmax()]]
+
+
+@method("recognition", kind="ours")
+def hmdm_ridge(
+    train_images: np.ndarray,
+    train_labels: np.ndarray,
+    *,
+    warp: int | None = None,
+    shortlist: int = 32,
+    k: int = 3,
+    weight: float = 1.0,
+    virtual: bool = True,
+) -> NearestNeighbours:
+    """HMDM distance to each class, combined with a kernel regression fitted to the nearest images.
+
+    Parameters
+    ----------
+    warp : as for `hmdm`.
+    shortlist : how many neighbours under the default `idm` are judged.
+    k : a class's distance is the mean over this many of its images.
+    weight : that of the regression's score, against the log of the distance.
+    virtual : the regression also sees shifted, narrowed, widened and slanted copies of the neighbours.
+    """
+    distance = Pseudo2D(default_warp(train_images) if warp is None else warp, 1, "gradient", pad=3, stray=1)
+    return RidgeNeighbours(
+        train_images, train_labels, distance, k, shortlist, weight, len(COPIES) if virtual else 1
+    )
