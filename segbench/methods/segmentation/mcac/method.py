@@ -1,15 +1,22 @@
 """The ``mcac`` method: its parameters, and the preparation of a template."""
 
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from segbench.errors import InputError
+from segbench.methods.ranges import check_ranges
 from segbench.methods.registry import method
-from segbench.methods.segmentation.mcac.registration import FEWEST_POINTS, interior_features, one_per_place
-from segbench.methods.segmentation.mcac.segmenter import Segmenter
+from segbench.methods.segmentation.mcac.registration import (
+    FEWEST_POINTS,
+    MOST_POINTS,
+    interior_features,
+    one_per_place,
+)
+from segbench.methods.segmentation.mcac.segmenter import Segmenter, no_mask
 from segbench.methods.segmentation.mcac.training import dense_centres, train_shape
 from segbench.methods.segmentation.scaling import template_view
+from segbench.tasks.base import Predictor
 
 
 @method(
@@ -42,7 +49,7 @@ def mcac(
     blur: float = 0.5,
     tolerance: float = 0.05,
     iterations: int = 200,
-) -> Segmenter:
+) -> Predictor:
     """Matching-constrained active contour with an affine-invariant shape prior.
 
     Parameters
@@ -61,24 +68,26 @@ def mcac(
         tau = (1 - tolerance) * E. At 1 the contour is unconstrained.
     iterations : the most steps that the contour tries; 0 returns the initial mask.
     """
-    for name, value, low, high in [
-        ("sigma", sigma, 0, 100),
-        ("training_steps", training_steps, 1, 100_000),
-        ("points", points, FEWEST_POINTS, 400),
-        ("stiffness", stiffness, 0, 100),
-        ("support", support, 0, 400),
-        ("blur", blur, 0, 100),
-        ("tolerance", tolerance, 0, 1),
-        ("iterations", iterations, 0, 100_000),
-    ]:
-        if not low <= value <= high:
-            raise InputError(f"mcac: {name} must be from {low} to {high}, not {value}.")
+    check_ranges(
+        "mcac",
+        sigma=(sigma, 0, 100),
+        training_steps=(training_steps, 1, 100_000),
+        points=(points, FEWEST_POINTS, MOST_POINTS),
+        stiffness=(stiffness, 0, 100),
+        support=(support, 0, MOST_POINTS),
+        blur=(blur, 0, 100),
+        tolerance=(tolerance, 0, 1),
+        iterations=(iterations, 0, 100_000),
+    )
     view = template_view(template, mask)
     features = interior_features(view.image, view.mask)
-    kernels = dense_centres(view.mask) if centres == "dense" else one_per_place(features).points
-    shape = None
-    if len(kernels):
-        shape = train_shape(view.mask, kernels, sigma=sigma, steps=training_steps, optimiser=optimiser).model
+    places = one_per_place(features).points
+    if len(places) < FEWEST_POINTS:
+        return partial(no_mask, "too few features in the template")
+    kernels = dense_centres(view.mask) if centres == "dense" else places
+    shape = train_shape(view.mask, kernels, sigma=sigma, steps=training_steps, optimiser=optimiser).model
+    if not shape.outline:
+        return partial(no_mask, "empty shape model")
     return Segmenter(
         view, features, shape, points, stiffness, fit, normalise, energy, blur, tolerance, iterations, support
     )

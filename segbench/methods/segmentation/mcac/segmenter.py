@@ -12,8 +12,8 @@ from segbench.methods.segmentation.mcac.descent import descend
 from segbench.methods.segmentation.mcac.energies import ChanVeseEnergy, Energy, GeodesicEnergy
 from segbench.methods.segmentation.mcac.registration import (
     FEWEST_POINTS,
+    Candidates,
     Registration,
-    one_per_place,
     picture_features,
     register,
     scale_of,
@@ -27,10 +27,9 @@ from segbench.methods.segmentation.scaling import (
     picture_view,
     resized,
 )
+from segbench.metrics.segmentation import jaccard
 from segbench.tasks.base import Extras
 
-#: How many contours of the evolution are reported, the first and the last among them.
-_SNAPSHOTS = 6
 #: The contour sees the picture this far round the object, as a share of the object's extent.
 _SURROUND = 0.3
 
@@ -41,7 +40,7 @@ class Segmenter:
 
     template: TemplateView
     features: Features
-    shape: ShapeModel | None
+    shape: ShapeModel
     points: int
     stiffness: float
     fit: Literal["least-squares", "ransac"]
@@ -56,22 +55,23 @@ class Segmenter:
         started = perf_counter()
         picture = picture_view(image, self.template)
         found = self._register(picture)
-        extras: Extras = {"matching_seconds": perf_counter() - started}
+        matched = perf_counter()
+        extras: Extras = {
+            "sigma": self.shape.sigma,
+            "shape_fit": jaccard(self.template.mask, self.shape.mask()),
+            "matching_seconds": matched - started,
+        }
         if isinstance(found, str):
-            nothing = np.zeros(image.shape[:2], bool)
-            unused = {"initial_mask": nothing, "initial_contour_seconds": 0.0, "active_contour_seconds": 0.0}
-            return nothing, {"outcome": found, **extras, **unused}
-        assert self.shape is not None
-        started = perf_counter()
-        extras["initial_mask"] = self.shape.mask(picture.to_full @ homogeneous(found.pose), image.shape)
-        extras["initial_contour_seconds"] = perf_counter() - started
-        started = perf_counter()
-        poses, evolution = self._evolve(self.shape, image, picture, found)
+            mask, outcome = no_mask(found, image)
+            return mask, outcome | extras
+        start = picture.to_full @ homogeneous(found.pose)
+        extras["initial_mask"] = self.shape.mask(start, image.shape)
+        initialised = perf_counter()
+        poses, evolution = self._evolve(image, picture, start, found.candidates)
         mask = self.shape.mask(poses[-1], image.shape)
-        extras["active_contour_seconds"] = perf_counter() - started
-        # A row of NaN parts the loops, as plotting libraries expect.
-        outline = np.concatenate([np.vstack([loop, [np.nan, np.nan]]) for loop in self.shape.outline])[:-1]
-        shown = poses[np.linspace(0, len(poses) - 1, _SNAPSHOTS).round().astype(int)]
+        extras["initial_contour_seconds"] = initialised - matched
+        extras["active_contour_seconds"] = perf_counter() - initialised
+
         to_working = np.linalg.inv(self.template.to_full)
         ends = map_points(self.template.to_full, found.sources), map_points(picture.to_full, found.matched)
         return mask, {
@@ -81,15 +81,11 @@ class Segmenter:
             "matches": np.hstack(ends).astype(np.float32),
             "fitted_pose": (picture.to_full @ homogeneous(found.fitted) @ to_working)[:2],
             "poses": (poses @ to_working)[:, :2],
-            "contour_history": np.array([map_points(pose, outline) for pose in shown], np.float32),
+            "contour_history": contour_history(self.shape.outline, poses),
         }
 
     def _register(self, picture: View) -> Registration | str:
         """The initial pose, or the reason why there is none."""
-        if self.shape is None or len(one_per_place(self.features)) < FEWEST_POINTS:
-            return "too few features in the template"
-        if not self.shape.outline:
-            return "empty shape model"
         scene = picture_features(picture.image)
         if len(scene) < FEWEST_POINTS:
             return "too few features in the picture"
@@ -105,19 +101,19 @@ class Segmenter:
         return "no match" if found is None or found.candidates.support(found.pose) < self.support else found
 
     def _evolve(
-        self, shape: ShapeModel, image: np.ndarray, picture: View, found: Registration
+        self, image: np.ndarray, picture: View, start: np.ndarray, candidates: Candidates
     ) -> tuple[np.ndarray, Extras]:
         """Solve Eq. 10. Returns each 3x3 pose on the way, into the full picture, and how the descent went."""
-        start = picture.to_full @ homogeneous(found.pose)
+        outline = self.shape.outline
         scale = min(1 / scale_of(start), max(picture.scale, 1))
-        view = _close_up(image, map_points(start, np.concatenate(shape.outline)), scale)
+        view = _close_up(image, map_points(start, np.concatenate(outline)), scale)
         to_view = np.linalg.inv(view.to_full)
-        matching = found.candidates.mapped(to_view @ picture.to_full).energy()
+        matching = candidates.mapped(to_view @ picture.to_full).energy()
         pose = (to_view @ start)[:2]
         # E is negative, so the bound lies between the initial E and zero.
         tau = (1 - self.tolerance) * matching(pose)[0]
-        energy = self._contour_energy(shape, view.image)
-        descent = descend(energy, pose, shape.outline, constraint=matching, tau=tau, steps=self.iterations)
+        energy = self._contour_energy(view.image)
+        descent = descend(energy, pose, outline, constraint=matching, tau=tau, steps=self.iterations)
         return np.array([view.to_full @ homogeneous(pose) for pose in descent.poses]), {
             "outcome": descent.stop,
             "iterations": len(descent.poses) - 1,
@@ -127,11 +123,25 @@ class Segmenter:
             "contour_energies": descent.values,
         }
 
-    def _contour_energy(self, shape: ShapeModel, image: np.ndarray) -> Energy:
+    def _contour_energy(self, image: np.ndarray) -> Energy:
         if self.energy == "chan-vese":
-            return ChanVeseEnergy(shape.outline, image)
+            return ChanVeseEnergy(self.shape.outline, image)
         g = edge_indicator(image, self.blur)
-        return GeodesicEnergy(shape.outline, g, mean=self.energy == "mean-geodesic")
+        return GeodesicEnergy(self.shape.outline, g, mean=self.energy == "mean-geodesic")
+
+
+def no_mask(outcome: str, image: np.ndarray) -> tuple[np.ndarray, Extras]:
+    """An empty mask, with the reason for it."""
+    nothing = np.zeros(image.shape[:2], bool)
+    times = {f"{stage}_seconds": 0.0 for stage in ("matching", "initial_contour", "active_contour")}
+    return nothing, {"outcome": outcome, "initial_mask": nothing, **times}
+
+
+def contour_history(outline: list[np.ndarray], poses: np.ndarray) -> np.ndarray:
+    """The outline at six poses from the first to the last, as (6, P, 2). A row of NaN parts its loops."""
+    line = np.concatenate([np.vstack([loop, [np.nan, np.nan]]) for loop in outline])[:-1]
+    shown = poses[np.linspace(0, len(poses) - 1, 6).round().astype(int)]
+    return np.array([map_points(pose, line) for pose in shown], np.float32)
 
 
 def _close_up(image: np.ndarray, contour: np.ndarray, scale: float) -> View:

@@ -3,7 +3,7 @@
 A *pose* is the 2x3 matrix [A b] of Eq. 7, and points are (x, y).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -58,9 +58,9 @@ class ShapeModel:
         pull = 2 * (terms.sum(axis=1)[:, None] * back - terms @ self.centres) / self.sigma**2
         return -pull[:, :, None] * shifted[:, None, :], pull @ inverse
 
-    def with_moved_centres(self, pose: np.ndarray, domain: tuple[int, int]) -> "ShapeModel":
+    def with_moved_centres(self, pose: np.ndarray) -> "ShapeModel":
         """Eq. 8: the centres follow the pose but their kernels stay round, so it is not affine-invariant."""
-        return ShapeModel(map_points(pose, self.centres), self.weights, self.bias, self.sigma, domain)
+        return replace(self, centres=map_points(pose, self.centres))
 
     @cached_property
     def raster(self) -> np.ndarray:

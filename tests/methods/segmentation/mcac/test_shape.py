@@ -26,12 +26,12 @@ def test_eq_9_is_affine_invariant_and_eq_8_is_not(shape):
         pose = np.eye(2, 3) * (2, 0.6, 0) + rng.normal(0, 0.2, (2, 3))
         moved = map_points(pose, points)
         np.testing.assert_allclose(shape.decision(moved, pose), shape.decision(points), atol=1e-9)
-        assert np.abs(shape.with_moved_centres(pose, (1, 1)).decision(moved)).max() > 1
+        assert np.abs(shape.with_moved_centres(pose).decision(moved)).max() > 1
 
 
 def test_eq_8_is_invariant_to_a_rigid_motion(shape):
     points, pose = np.concatenate(shape.outline), np.array([[0.6, -0.8, 5], [0.8, 0.6, 7]])
-    moved = shape.with_moved_centres(pose, (1, 1)).decision(map_points(pose, points))
+    moved = shape.with_moved_centres(pose).decision(map_points(pose, points))
     np.testing.assert_allclose(moved, shape.decision(points), atol=1e-9)
 
 
