@@ -10,9 +10,8 @@ import xxhash
 from segbench.errors import InputError
 from segbench.reports.tables import Table
 
-MANIFEST = ".report.json"
 #: How to know these files for ours, even where a copy of the folder has lost its manifest.
-_SIGNS = {"index.html": b'<meta name="generator" content="segbench">', "scores.csv": b"task,dataset,"}
+_SIGNS = {"index.html": b'<meta name="generator" content="segbench ', "scores.csv": b"task,dataset,"}
 
 
 def check_free(folder: Path) -> None:
@@ -28,15 +27,18 @@ def check_free(folder: Path) -> None:
 
 
 class Files:
-    """A report being written. A manifest holds each file's digest, and the key of what it was made from."""
+    """A report being written. Reports of different ``kind`` can share a folder.
 
-    def __init__(self, folder: Path) -> None:
+    The manifest ``.KIND.json`` holds each file's digest, and the key of what it was made from.
+    """
+
+    def __init__(self, folder: Path, kind: str = "report") -> None:
         check_free(folder)
-        self.folder = folder
+        self.folder, self._kind, self._manifest = folder, kind, f".{kind}.json"
         self._old: dict[str, tuple[str, str]] = {}
         self._new: dict[str, tuple[str, str]] = {}
         with suppress(OSError, ValueError, TypeError, AttributeError):
-            listed = json.loads((folder / MANIFEST).read_bytes())
+            listed = json.loads((folder / self._manifest).read_bytes())
             self._old = {name: (digest, key) for name, (digest, key) in listed.items()}
 
     def write(self, name: str, content: str | bytes, key: str = "") -> None:
@@ -44,6 +46,19 @@ class Files:
         self._new[name] = xxhash.xxh3_64_hexdigest(data), key
         if self._digest(name) != self._new[name][0]:
             self._replace(name, data)
+
+    def page(self, html: str) -> Path:
+        """Write ``index.html``, or ``KIND.html`` where the index is another kind of report's."""
+        index = self.folder / "index.html"
+        taken = index.is_file() and _SIGNS[index.name] + f'{self._kind}"'.encode() not in index.read_bytes()
+        name = f"{self._kind}.html" if taken else index.name
+        self.write(name, html)
+        return self.folder / name
+
+    def copy(self, other: "Files") -> None:
+        """Write what ``other`` has written."""
+        for name in other._new:
+            self.write(name, (other.folder / name).read_bytes())
 
     def table(self, stem: str, table: Table) -> None:
         for suffix, text in (("md", table.markdown()), ("tex", table.latex()), ("csv", table.csv())):
@@ -67,7 +82,7 @@ class Files:
                 path.unlink()
                 with suppress(OSError):
                     path.parent.rmdir()
-        self._replace(MANIFEST, json.dumps(self._new, sort_keys=True, separators=(",", ":")).encode())
+        self._replace(self._manifest, json.dumps(self._new, sort_keys=True, separators=(",", ":")).encode())
 
     def _digest(self, name: str) -> str:
         path = self.folder / name

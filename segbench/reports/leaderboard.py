@@ -109,8 +109,21 @@ class Board:
         return text + f" in {groups} groups" * (groups > 1 and not self.task.categorical)
 
     @property
+    def unit_name(self) -> str:
+        """What is resampled."""
+        return "cases" if self.task.categorical or self.standings[0].rows["group"].nunique() < 2 else "groups"
+
+    @property
     def machines(self) -> list[str]:
         return sorted({machine for item in self.standings for machine in item.machines})
+
+    def tied_with(self, standing: Standing) -> list[str]:
+        """The methods that the tests do not tell apart from this one."""
+        if standing.rank is None:
+            return []
+        p_values = self.p_values[standing.method]
+        others = [item.method for item in self.ranked if item is not standing]
+        return [name for name in others if p_values[name] >= ALPHA]
 
     def machine_mark(self, standing: Standing) -> str:
         """The numbers of the machines that timed a method, if the board has several."""
@@ -128,7 +141,7 @@ class Board:
         pairs = len(self.ranked) * (len(self.ranked) - 1) // 2
         if pairs and self.units < units_needed(pairs):
             notes.append(
-                f"Too few independent groups or cases ({self.units}) for any test to tell "
+                f"Too few {self.unit_name} ({self.units}) for any test to tell "
                 f"{len(self.ranked)} methods apart; that takes {units_needed(pairs)}."
             )
         if any(item.failed for item in self.standings):
@@ -143,19 +156,32 @@ class Board:
 def leaderboards(results: Results) -> list[Board]:
     """One board for each dataset, by task and name."""
     table = results.scores.join(results.details, lsuffix=" (attribute)")
-    boards = []
-    for (_, name), rows in table.groupby(["task", "dataset"]):
-        task = get_task(results.datasets[name].task)
-        standings = [
-            Standing(method, results.methods[name, method], own) for method, own in rows.groupby("method")
-        ]
-        metrics = [
-            metric for metric in task.metrics if metric.name in rows and rows[metric.name].notna().any()
-        ]
-        board = Board(name, results.datasets[name], task, metrics, standings, _set_aside(standings))
-        _rank(board)
-        boards.append(board)
-    return boards
+    return [
+        _board(
+            name,
+            results.datasets[name],
+            [Standing(method, results.methods[name, method], own) for method, own in rows.groupby("method")],
+        )
+        for (_, name), rows in table.groupby(["task", "dataset"])
+    ]
+
+
+def split(board: Board, attribute: str) -> dict[str, Board]:
+    """A board of its own for each value of a case attribute."""
+    parts: dict[str, list[Standing]] = {}
+    for item in board.standings:
+        for value, rows in item.rows.groupby(attribute, sort=False):
+            parts.setdefault(str(value), []).append(Standing(item.method, item.record, rows))
+    return {value: _board(board.name, board.record, parts[value]) for value in sorted(parts)}
+
+
+def _board(name: str, record: DatasetRecord, standings: list[Standing]) -> Board:
+    task, cases = get_task(record.task), _set_aside(standings)
+    rows = next(item.rows for item in standings if not item.aside)
+    metrics = [metric for metric in task.metrics if metric.name in rows and rows[metric.name].notna().any()]
+    board = Board(name, record, task, metrics, standings, cases)
+    _rank(board)
+    return board
 
 
 def _set_aside(standings: list[Standing]) -> int:

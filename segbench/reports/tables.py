@@ -1,7 +1,8 @@
 """A table, and its Markdown, booktabs LaTeX and CSV."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
@@ -31,6 +32,7 @@ class Table:
     bold : True for the cells to stress, with the index of ``frame`` and some of its columns; see `best`.
     footer : how many rows at the end, such as a mean, stand under a rule.
     figures : columns of text that are aligned as numbers are.
+    data : what the CSV holds, if not ``frame``.
     """
 
     frame: pd.DataFrame
@@ -41,6 +43,7 @@ class Table:
     bold: pd.DataFrame = field(default_factory=pd.DataFrame)
     footer: int = 0
     figures: Collection[str] = ()
+    data: pd.DataFrame | None = None
 
     @property
     def headings(self) -> list[str]:
@@ -56,6 +59,7 @@ class Table:
             for name, column in self.frame.items()
         ]
 
+    @cached_property
     def cells(self) -> list[list[Cell]]:
         """The rows as they are printed."""
         columns = []
@@ -80,7 +84,7 @@ class Table:
         lines = [" & ".join(row) + r" \\" for row in rows]
         if self.footer:
             lines.insert(-self.footer, r"\midrule")
-        long = [any(len(cell.text) > 60 for cell in column) for column in zip(*self.cells(), strict=True)]
+        long = [any(len(cell.text) > 60 for cell in column) for column in zip(*self.cells, strict=True)]
         paragraph = f"p{{{0.7 / max(sum(long), 1):.2f}\\linewidth}}"
         alignment = "".join(
             "r" if right else paragraph if long and long[index] else "l"
@@ -91,11 +95,12 @@ class Table:
         return "\n".join([*comments, *opening, *lines[1:], r"\bottomrule", r"\end{tabular}", ""])
 
     def csv(self) -> str:
-        return to_csv(self.frame.set_axis(self.headings, axis="columns"), "%.6g")
+        frame = self.frame.set_axis(self.headings, axis="columns") if self.data is None else self.data
+        return to_csv(frame, "%.6g")
 
     def _rows(self, escape: Callable[[str], str], bold: str) -> list[list[str]]:
         return [
-            [(bold if cell.bold else "{}").format(escape(cell.text)) for cell in row] for row in self.cells()
+            [(bold if cell.bold else "{}").format(escape(cell.text)) for cell in row] for row in self.cells
         ]
 
 
@@ -118,6 +123,11 @@ def to_csv(frame: pd.DataFrame, float_format: str | None = None) -> str:
     return table.to_csv(index=False, header=headings, lineterminator="\n", float_format=float_format)
 
 
+def in_label_order(labels: Iterable[str]) -> list[str]:
+    """Class labels sorted with 2 before 10, and the empty one last."""
+    return sorted(set(labels), key=lambda name: (not name, len(name) * name.isdigit(), name))
+
+
 def scale(metric: Metric) -> int:
     """The factor from a metric's stored values to its printed ones."""
     return 100 if metric.percent else 1
@@ -138,6 +148,8 @@ def format_seconds(seconds: float) -> str:
     if pd.isna(seconds):
         return MISSING
     rounded = float(f"{seconds:.3g}")
+    if rounded < 1e-7:
+        return "0"
     if rounded >= 1:
         return f"{rounded:g} s"
     return f"{rounded * 1e3:g} ms" if rounded >= 1e-3 else f"{round(rounded * 1e6, 1):g} µs"

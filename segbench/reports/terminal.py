@@ -14,7 +14,7 @@ _REASONS = 2
 
 def summary(results: Results) -> str:
     """A compact leaderboard for each dataset, with its failures and their commonest reasons."""
-    return "\n\n".join(map(_board, leaderboards(results))) or "There are no results."
+    return "\n\n".join(map(board_text, leaderboards(results))) or "There are no results."
 
 
 def columns(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[str]:
@@ -30,12 +30,13 @@ def columns(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[s
     ]
 
 
-def wrapped(text: str) -> list[str]:
-    """A note as indented lines."""
-    return textwrap.wrap(one_line(text), WIDTH, initial_indent="  ", subsequent_indent="    ")
+def wrapped(text: str, first: str = "  ", later: str = "") -> list[str]:
+    """A note as lines, which begin with ``first`` and then with ``later``, by default twice that."""
+    return textwrap.TextWrapper(WIDTH, first, later or 2 * first, break_on_hyphens=False).wrap(one_line(text))
 
 
-def _board(board: Board) -> str:
+def board_text(board: Board) -> str:
+    """One dataset's part of `summary`."""
     heading = ["#", "method", board.metric.title, "95% interval", "time", "prepare", "failed"]
     lines = [one_line(f"{board.name} ({board.task.name}, {board.extent}{', partial' * board.partial})")]
     lines += columns([heading, *(_row(board, item) for item in board.standings)], left=(0, 1))

@@ -54,6 +54,7 @@ class Exhibit:
     title: str
     caption: str
     table: Table | None = None
+    size: tuple[float, float] = (0, 0)
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Study:
         """Save ``plots/NAME.png`` and ``.pdf``. The title and caption are plain text, shown beside it."""
         stem = f"plots/{slug(name)}"
         self._files.figure(stem, "", lambda: render(figure))
-        return Exhibit(stem, title, caption)
+        return Exhibit(stem, title, caption, size=(figure.get_figwidth(), figure.get_figheight()))
 
     def table(
         self,

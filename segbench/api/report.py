@@ -1,0 +1,67 @@
+"""``segbench.report``."""
+
+import os
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from segbench.errors import InputError
+from segbench.reports.files import check_free
+from segbench.reports.packing import is_packed, refuse_packed, unpacked
+from segbench.reports.publishing import published
+from segbench.reports.write import write_report
+from segbench.runner.merge import Source, merge
+from segbench.runner.results import Results, load_results
+from segbench.runner.store import lock, reading
+
+Folder = str | os.PathLike[str]
+#: Where several folders are merged, unless another place is named.
+MERGED = "merged"
+
+
+def report(
+    folders: Folder | Iterable[Folder], out: Folder | None = None, *, publish: bool = False
+) -> Results:
+    """Write the report of result folders again, or merge them, without running anything.
+
+    Parameters
+    ----------
+    folders : one result folder, or several. Unless it is ``out``, a folder is only read.
+    out : by default the folder itself, or ``merged`` for several. Results that it holds are added to.
+    publish : make ``out`` small and fit to hand out: it gets no predictions, no paths, and no pictures but
+        those of generated data. This replaces what was published there before.
+
+    Returns
+    -------
+    All the results in ``out``.
+
+    Raises
+    ------
+    InputError : if the folders differ in a dataset's version, cases, truth or scoring code.
+    """
+    given = [folders] if isinstance(folders, str | os.PathLike) else list(folders)
+    paths = list({path.resolve(): path for path in (Path(item).expanduser() for item in given)}.values())
+    if not paths:
+        raise InputError("name a result folder.")
+    if out is None and publish:
+        raise InputError("publishing needs a folder of its own: name one as out.")
+    folder = Path(out).expanduser() if out is not None else paths[0] if len(paths) == 1 else Path(MERGED)
+    others = [path for path in paths if path.resolve() != folder.resolve()]
+    with ExitStack() as stack:
+        sources = [Source(stack.enter_context(unpacked(path)), path) for path in paths]
+        for source in sources:
+            with reading(source.folder):
+                pass  # a wrong folder is refused before anything is created
+        check_free(folder)
+        stack.enter_context(lock(folder))
+        if publish or (is_packed(folder) and not others):
+            with published(sources, folder) as (results, packed):
+                write_report(results, folder, packed=packed, publishing=True)
+            return replace(results, folder=folder)
+        refuse_packed(folder)
+        if others:
+            merge([source for source in sources if source.shown in others], folder)
+        results = load_results(folder)
+        write_report(results, folder)
+        return results
