@@ -119,12 +119,15 @@ def add_black_box(scene: Scene, share: float, rng: np.random.Generator) -> Scene
         top, left = max(0, round(y - reach / aspect)), max(0, round(x - reach * aspect))
         # A whole row is a coarse step, so the far corner moves a little to meet the share.
         shares = scene.mask[top:, left:].cumsum(axis=0).cumsum(axis=1) / len(rows)
-        nearby = np.arange(-8, 9)
-        heights = (round(y + reach / aspect) - top + nearby).clip(0, HEIGHT - top - 1)
-        widths = (round(x + reach * aspect) - left + nearby).clip(0, WIDTH - left - 1)
-        row, column = divmod(int(np.abs(shares[np.ix_(heights, widths)] - share).argmin()), len(nearby))
+        for slack in (8, 32, WIDTH):
+            nearby = np.arange(-slack, slack + 1)
+            heights = (round(y + reach / aspect) - top + nearby).clip(0, HEIGHT - top - 1)
+            widths = (round(x + reach * aspect) - left + nearby).clip(0, WIDTH - left - 1)
+            row, column = divmod(int(np.abs(shares[np.ix_(heights, widths)] - share).argmin()), len(nearby))
+            hidden = round(float(shares[heights[row], widths[column]]), 2)
+            if hidden == share:
+                break
         picture[top : top + heights[row] + 1, left : left + widths[column] + 1] = 0
-        hidden = round(float(shares[heights[row], widths[column]]), 2)
     return replace(scene, picture=picture, attributes=scene.attributes | {"hidden": hidden})
 
 
