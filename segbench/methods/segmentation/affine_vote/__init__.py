@@ -1,0 +1,1 @@
+"""One-example segmentation by affine voting, with a fallback on learnt appearance."""
