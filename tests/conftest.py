@@ -4,13 +4,16 @@ from textwrap import dedent
 
 import pytest
 
+if os.environ.get("SEGBENCH_DATA"):  # tests change folders
+    os.environ["SEGBENCH_DATA"] = str(Path(os.environ["SEGBENCH_DATA"]).resolve())
+
 
 @pytest.fixture(scope="session")
 def data():
     """The folder of real datasets."""
     if not os.environ.get("SEGBENCH_DATA"):
         pytest.skip("needs real data: set SEGBENCH_DATA")
-    return Path(os.environ["SEGBENCH_DATA"]).resolve()
+    return Path(os.environ["SEGBENCH_DATA"])
 
 
 @pytest.fixture

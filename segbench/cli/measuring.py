@@ -46,8 +46,28 @@ def run(
     _conclude(segbench.run(datasets, methods, force=force, seed=seed, **where, **limits))
 
 
-def sweep() -> None:
+def sweep(
+    dataset: Dataset,
+    method: Method,
+    vary: Annotated[list[str], Option(metavar="KEY=A,B", help="A parameter's values. Repeat it for a grid.")],
+    test: Annotated[str | None, Option(metavar="DATASET", help="Where to report the pick.")] = None,
+    out: Out = Path("results"),
+    jobs: Jobs = None,
+    limit: Limit = None,
+    timeout: Timeout = 600,
+    scheduler: Scheduler = None,
+) -> None:
     """Try a method's parameters on dev, and report the best on test."""
+    grid: dict[str, list[str]] = {}
+    for item in vary:
+        key, _, values = item.partition("=")
+        if not values:
+            raise InputError(f"--vary takes KEY=A,B,... but got {item!r}.")
+        grid.setdefault(key.strip(), []).extend(value.strip() for value in values.split(","))
+    options = {"out": out, "jobs": jobs, "limit": limit, "timeout": timeout, "scheduler": scheduler}
+    done = segbench.sweep(dataset, method, grid, test=test, **options)
+    echo(f"{done.text}\n\nPlot: {done.plot}")
+    raise Exit(1 if len(done.failures) else 0)
 
 
 def score(

@@ -1,13 +1,50 @@
 """The commands that turn results into reports."""
 
+from pathlib import Path
+from typing import Annotated
 
-def report() -> None:
-    """."""
+from typer import Argument, Exit, Option, echo
+
+import segbench
+from segbench.cli.options import Jobs, Out, Scheduler
 
 
-def compare() -> None:
-    """."""
+def report(
+    folders: Annotated[list[Path], Argument(metavar="DIR", help="Result folders.")],
+    out: Annotated[
+        Path | None,
+        Option("--out", "-o", metavar="DIR", help="By default DIR itself, or merged/ for several."),
+    ] = None,
+    publish: Annotated[
+        bool, Option("--publish", help="Leave out predictions, paths and pictures of real data.")
+    ] = False,
+) -> None:
+    """Rebuild or merge reports, without running anything."""
+    from segbench.reports.terminal import summary
+
+    results = segbench.report(folders, out, publish=publish)
+    echo(f"{summary(results)}\n\nReport: {results.folder / 'index.html'}")
 
 
-def paper() -> None:
-    """."""
+def compare(
+    old: Annotated[Path, Argument(metavar="OLD_DIR", help="The results to hold on to.")],
+    new: Annotated[Path, Argument(metavar="NEW_DIR", help="The results to judge.")],
+) -> None:
+    """Exit 1 on a significant loss, a new failure or a vanished case."""
+    comparison = segbench.compare(old, new)
+    echo(comparison.text)
+    raise Exit(0 if comparison.ok else 1)
+
+
+def paper(
+    which: Annotated[str | None, Argument(metavar="mcac|ddm", help="By default, both.")] = None,
+    out: Out = Path("results/paper"),
+    quick: Annotated[bool, Option("--quick", help="Few cases: only to see that everything runs.")] = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    publish: Annotated[Path | None, Option(metavar="DIR", help="Also write a copy fit to hand out.")] = None,
+) -> None:
+    """Measure the two papers' tables and figures."""
+    done = segbench.paper(which, out=out, quick=quick, jobs=jobs, scheduler=scheduler, publish=publish)
+    echo(f"{done.text}\n\nReport: {done.page}")
+    raise Exit(1 if len(done.failures) else 0)
