@@ -7,6 +7,7 @@ import pandas as pd
 
 from segbench.errors import InputError
 from segbench.reports.escaping import one_line, shortened
+from segbench.reports.leaderboard import detailed
 from segbench.reports.statistics import ALPHA, holm, paired_tests, units, units_needed
 from segbench.reports.tables import format_p, format_score
 from segbench.reports.terminal import columns, wrapped
@@ -142,7 +143,7 @@ def compare_results(old: Results, new: Results) -> Comparison:
 
 
 def _entries(results: Results) -> dict[tuple[str, str], pd.DataFrame]:
-    table = results.scores.join(results.details, lsuffix=" (attribute)").set_index(_CASE)
+    table = detailed(results).set_index(_CASE)
     return dict(iter(table.groupby(["dataset", "method"])))
 
 

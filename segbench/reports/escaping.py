@@ -59,6 +59,7 @@ def slug(name: str) -> str:
 def for_csv(text: str) -> str:
     """An apostrophe goes before what a spreadsheet would run as a formula. Numbers stay as they are."""
     risky = text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) and len(text) > 1
+    text = re.sub("\r\n?", "\n", text)  # a bare return would end the row, since it is not quoted
     return f"'{text}" if risky and not _PLAIN_NUMBER.fullmatch(text) else text
 
 

@@ -8,7 +8,16 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from segbench.reports.statistics import ALPHA, Estimate, bootstrap, holm, paired_tests, units, units_needed
+from segbench.reports.statistics import (
+    ALPHA,
+    FEW_UNITS,
+    Estimate,
+    bootstrap,
+    holm,
+    paired_tests,
+    units,
+    units_needed,
+)
 from segbench.runner.results import DatasetRecord, MethodRecord, Results
 from segbench.tasks import get_task
 from segbench.tasks.base import Metric, Task
@@ -144,6 +153,8 @@ class Board:
                 f"Too few {self.unit_name} ({self.units}) for any test to tell "
                 f"{len(self.ranked)} methods apart; that takes {units_needed(pairs)}."
             )
+        if 1 < self.units < FEW_UNITS and not self.task.categorical:
+            notes.append(f"With only {self.units} {self.unit_name}, the intervals are too narrow to trust.")
         if any(item.failed for item in self.standings):
             notes.append("† Has failed cases. They score as misses, and it ranks below all that completed.")
         notes += [f"‡ {item.method} is not ranked: {item.aside}." for item in self.standings if item.aside]
@@ -153,9 +164,14 @@ class Board:
         return notes
 
 
+def detailed(results: Results) -> pd.DataFrame:
+    """The scores with their details, which displace any case attributes of the same names."""
+    return results.scores.assign(**results.details)
+
+
 def leaderboards(results: Results) -> list[Board]:
     """One board for each dataset, by task and name."""
-    table = results.scores.join(results.details, lsuffix=" (attribute)")
+    table = detailed(results)
     return [
         _board(
             name,
@@ -195,7 +211,8 @@ def _set_aside(standings: list[Standing]) -> int:
     for item, (own_protocol, own_cases) in zip(standings, keys, strict=True):
         if own_cases != cases:
             other = "" if own_cases < cases else "other "
-            item.aside = f"it ran on {len(own_cases)} {other}cases, the rest on {len(cases)}"
+            plural = "s" * (len(own_cases) > 1)
+            item.aside = f"it ran on {len(own_cases)} {other}case{plural}, the rest on {len(cases)}"
         elif own_protocol != protocol:
             item.aside = f"its protocol is {own_protocol}, not that of the rest"
     return len(cases)

@@ -85,6 +85,7 @@ def _strip(store: Store, pictures: bool) -> None:
     for row, dataset, name, text in store.query("SELECT id, dataset, name, record FROM entries"):
         record = json.loads(text)
         record["parameters"] = {key: _without_folders(value) for key, value in record["parameters"].items()}
+        record |= {key: _FOLDERS.sub("", record[key]) for key in ("summary", "citation")}
         free = _free(store, "entries", name, "id != ? AND dataset = ?", row, dataset)
         store.update("entries", row, {"name": free, "record": record})
 

@@ -18,6 +18,8 @@ RESAMPLES = 2000
 BLOCKS = 251
 #: With fewer mistakes (or successes) than this, the bootstrap of an error rate is too coarse.
 FEW_EVENTS = 10
+#: With fewer units than this, no bootstrap interval comes near its stated coverage.
+FEW_UNITS = 5
 _BATCH_VALUES = 2_000_000
 
 

@@ -91,7 +91,7 @@ def write_sweep(
         pick.method,
         dev,
         test,
-        swept.join(table, lsuffix="_setting"),
+        swept.rename(columns={name: f"{name}_setting" for name in table}).join(table),
         plot,
         "\n\n".join(parts),
     )
