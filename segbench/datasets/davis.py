@@ -99,4 +99,6 @@ def _template(read: Callable[..., tuple], frame: tuple[Path, Path]) -> Support:
 
 def _load(read: Callable[..., tuple], first: tuple[Path, Path], frame: tuple[Path, Path]) -> Sample:
     number = frame[1].stem
-    return Sample(_template(read, first), *read(*frame), {"frame": int(number)} if number.isdecimal() else {})
+    image, truth, valid = read(*frame)
+    attributes = {"frame": int(number)} if number.isdecimal() else {}
+    return Sample(_template(read, first), image, truth, valid, attributes)

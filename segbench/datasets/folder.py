@@ -30,7 +30,7 @@ def open_folder(folder: Path, given: Mapping[str, Any]) -> Dataset:
     """
     name = normal(folder.resolve().name)
     file = next((entry for entry in entries(folder) if entry.name.lower() == FILE_NAME), folder / FILE_NAME)
-    description = read_description(file) if file.exists() else Description()
+    description = read_description(file) if file.exists() and file.stat().st_size else Description()
     task = description.task or _task_of(folder)
     layout = get_layout(task)
     declared = {**layout.options, **_options(str(file), layout.options, description.options)}

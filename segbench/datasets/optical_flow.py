@@ -27,8 +27,8 @@ def middlebury(*, path: str = "") -> Dataset:
     frames = _first_folder(root, "other-data", "other-data-gray")
     cases = []
     for scene in folders_in(root / "other-gt-flow"):
-        pair = (frames / scene.name / f"frame{number}.png" for number in (10, 11))
-        cases.append(_case(scene.name, "frame10", *pair, scene / "flow10.flo"))
+        first, second = (frames / scene.name / f"frame{number}.png" for number in (10, 11))
+        cases.append(_case(scene.name, "frame10", first, second, scene / "flow10.flo"))
     return _dataset(root, cases)
 
 

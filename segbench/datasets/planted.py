@@ -115,7 +115,7 @@ def _matching() -> Iterator[Planted]:
 def _diagnose_flow(inside: np.ndarray, answers: np.ndarray) -> Finding | None:
     flow, shift, size = answers[0], np.array(SHIFT), np.array(inside.shape[::-1])
     found = np.median(flow[inside], axis=0)
-    beyond_grid = np.median((flow - np.dstack(np.indices(inside.shape)[::-1]))[inside], axis=0)
+    beyond_grid = np.median((flow - np.indices(inside.shape).transpose(1, 2, 0)[..., ::-1])[inside], axis=0)
     seen = f"a shift by {SHIFT} came back as ({found[0]:.3g}, {found[1]:.3g})"
     for mended, slip in [
         (found, ""),

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from segbench.errors import InputError
 from segbench.formats.files import MAX_PIXELS, PathLike, check_size, reading, writing
@@ -157,7 +157,7 @@ def border(image: np.ndarray) -> np.ndarray:
     return np.concatenate([image[0], image[-1], image[1:-1, 0], image[1:-1, -1]])
 
 
-def _open(file: Path, stream: BinaryIO) -> Image.Image:
+def _open(file: Path, stream: BinaryIO) -> ImageFile.ImageFile:
     try:
         return Image.open(stream, formats=_FORMATS)
     except UnidentifiedImageError:

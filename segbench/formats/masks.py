@@ -119,7 +119,7 @@ def _decode(
 
     def equal(value: int | str) -> np.ndarray:
         if not str(value).startswith("#"):
-            return _channels(values == int(value)).all(axis=2)
+            return np.asarray(_channels(values == int(value)).all(axis=2))
         colour = np.array(list(bytes.fromhex(str(value)[1:]))) * (raster.white // 255)
         return (np.abs(_channels(raster.values) - colour) <= (48 if raster.lossy else 0)).all(axis=2)
 
@@ -155,7 +155,10 @@ def _is_cut_out(raster: Raster, alpha: np.ndarray) -> bool:
     if alpha.min() > alpha.max() / 2:
         return False
     visible = _channels(raster.values)[alpha == alpha.max()]
-    return not 1 < len(np.unique(visible[:: len(visible) // 50_000 + 1], axis=0)) <= _FEW_VALUES
+    colours = np.unique(visible[:: len(visible) // 50_000 + 1], axis=0)
+    # Opaque black beside a colour is a drawing's ink. Beside white, or in a palette, it is a mask's ground.
+    inked = raster.indices is None and not colours[0].any() and np.ptp(colours, axis=1).any()
+    return bool(inked or not 1 < len(colours) <= _FEW_VALUES)
 
 
 def _label_indices(raster: Raster) -> np.ndarray | None:

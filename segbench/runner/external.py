@@ -104,7 +104,11 @@ def _checked(table: Mapping[str, Any]) -> Program:
             raise unknown("key", key, defaults)
         listed = value if isinstance(value, list) else []
         if type(value) is not type(defaults[key]) or not all(isinstance(item, str) for item in listed):
-            kind = {str: "text in quotes", list: 'a list of texts, as in ["a", "b"]', dict: "a table"}
+            kind: dict[type, str] = {
+                str: "text in quotes",
+                list: 'a list of texts, as in ["a", "b"]',
+                dict: "a table",
+            }
             raise InputError(f"{key} must be {kind[type(defaults[key])]}.")
     program = Program(**table)
     if not program.task or not program.command:

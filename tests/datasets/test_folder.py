@@ -3,6 +3,7 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 from segbench import InputError, open_dataset
 from segbench.formats.flow import write_flow
@@ -119,6 +120,13 @@ def test_matching_pairs(tmp_path):
     assert all(
         part in message for part in ("flow.npy: is 20 x 30", "call it flow.flo", "half: has no target")
     )
+
+
+def test_a_small_grey_figure_is_not_taken_for_a_silhouette(tmp_path):
+    figure = gaussian_filter(BOX[2:18, 7:23] * 1.0, 0.8)
+    for part in ("reference", "target"):
+        write_image(tmp_path / f"{part}.png", figure)
+    np.testing.assert_allclose(open_dataset(tmp_path).cases[0].load().query, figure, atol=1e-4)
 
 
 def test_recognition_labels_stay_text_and_order_hides_them(figures):

@@ -63,6 +63,7 @@ ENCODINGS = {
     "rgb.jpg": np.dstack([BYTES] * 3),
     "alpha-of-photo.png": np.dstack([PHOTO, BYTES]),
     "alpha-of-black.png": np.dstack([PHOTO * 0, soft(MASK)]),
+    "alpha-of-drawing.png": np.dstack([BYTES * (X > 30), BYTES * 0, BYTES * 0, BYTES]),
     "alpha-half-opaque.png": np.dstack([np.full_like(BYTES, 255), MASK * np.uint8(100)]),
 }
 

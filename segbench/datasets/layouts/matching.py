@@ -133,17 +133,16 @@ def _is_pair(folder: Path) -> bool:
 
 
 def _is_two_tone(image: np.ndarray) -> bool:
-    sparse = image[::3, ::3]
+    """Whether a picture is black and white, but for a thin soft edge or noise."""
+    step = max(1, min(image.shape[:2]) // 100)
+    sparse, top = image[::step, ::step], image.max()
     if image.ndim == 3 and (np.ptp(sparse, axis=2) > 0.1).mean() > 0.001:
         return False
-    top = image.max()
-    if ((sparse > 0.15 * top) & (sparse < 0.85 * top)).mean() > 0.3:
+    if ((sparse > 0.15 * top) & (sparse < 0.85 * top)).mean() > 0.08:
         return False
-    deep = 0 < top < 0.5 / 255
+    stretched = np.rint(image * (255 / (top or 1))).astype(np.uint8)
     try:
-        masks.to_silhouette(
-            Raster(np.rint(image * (65535 if deep else 255)).astype(np.uint8), 255, lossy=True), "", "light"
-        )
+        masks.to_silhouette(Raster(stretched, 255, lossy=True), "", "light")
     except masks.NotBinaryError:
         return False
     return True

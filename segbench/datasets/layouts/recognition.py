@@ -216,7 +216,7 @@ def _make_ink_high(
             problems.add(
                 f"{files[0].parent.parent}: the borders are neither clearly dark nor light. {advice}"
             )
-        for index in np.flatnonzero(np.abs(borders - typical) > 0.7):
+        for index in np.flatnonzero(np.abs(borders - typical) > 0.7).tolist():
             problems.add(
                 f"{files[index]}: its background is the opposite of the others'. Invert it. Or: {advice}"
             )

@@ -1,6 +1,6 @@
 """Segmentation in files: a template and its mask for each group, then its pictures and their masks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -18,10 +18,8 @@ from segbench.formats.images import IMAGE_SUFFIXES, as_rgb, read_image, write_im
 from segbench.formats.masks import check_options, read_mask, write_mask
 from segbench.tasks.base import Sample, Support
 
-_PARTS = {
-    **dict.fromkeys(["template", "template_mask"], IMAGE_SUFFIXES),
-    **dict.fromkeys(["images", "masks", "templates", "template_masks"]),
-}
+_FOLDERS = ("images", "masks", "templates", "template_masks")
+_PARTS = {"template": IMAGE_SUFFIXES, "template_mask": IMAGE_SUFFIXES, **dict.fromkeys(_FOLDERS)}
 
 
 def read_masked(
@@ -78,41 +76,9 @@ class SegmentationLayout(Layout):
         check_options(**options)
         template = lru_cache(maxsize=4)(partial(read_template, **options))
         cases = []
-        for group in [folder] if _is_group(folder) else folders_in(folder):
-            parts = problems.parts(group, _PARTS)
-            for part in ("template.png", "template_mask.png", "images/", "masks/"):
-                if Path(part).stem not in parts:
-                    problems.add(f"{group}: has no {part}.")
-            images, masks, own_templates, own_masks = (
-                problems.by_stem(parts[part]) if part in parts else {}
-                for part in ("images", "masks", "templates", "template_masks")
-            )
-            if "images" in parts and not images:
-                problems.add(f"{parts['images']}: holds no pictures.")
-            for name, file in [*masks.items(), *own_templates.items(), *own_masks.items()]:
-                if name not in images and "images" in parts:
-                    problems.add(f"{file}: has no picture called {name} in {parts['images']}.")
-            for name, image in images.items():
-                files = (
-                    own_templates.get(name, parts.get("template")),
-                    own_masks.get(name, parts.get("template_mask")),
-                    image,
-                    masks.get(name),
-                )
-                if name not in masks and "masks" in parts:
-                    problems.add(f"{image}: has no mask called {name} in {parts['masks']}.")
-                if None not in files:
-                    cases.append(
-                        Case(
-                            normal(group.resolve().name if group == folder else group.name),
-                            name,
-                            partial(_load, template, options, *files),
-                        )
-                    )
-                    continue
-                # What is there may have faults of its own.
-                with problems.noting():
-                    read_masked(image, masks[name], **options) if name in masks else read_image(image)
+        for group in [folder.resolve()] if _is_group(folder) else folders_in(folder):
+            for name, files in _case_files(group, options, problems):
+                cases.append(Case(normal(group.name), name, partial(_load, template, options, files)))
         return cases
 
     def support(self, *values: Any) -> Support:
@@ -149,7 +115,33 @@ def _is_group(folder: Path) -> bool:
     return bool(names & {"template", "template_mask"}) or {"images", "masks"} <= names
 
 
-def _load(template: Callable[..., Support], options: Options, *files: Path) -> Sample:
+def _case_files(group: Path, options: Options, problems: Problems) -> Iterator[tuple[str, list[Path]]]:
+    """The name of each complete case, with its template, the template's mask, its picture and its mask."""
+    parts = problems.parts(group, _PARTS)
+    for part in ("template.png", "template_mask.png", "images/", "masks/"):
+        if Path(part).stem not in parts:
+            problems.add(f"{group}: has no {part}.")
+    images, masks, own_templates, own_masks = (
+        problems.by_stem(parts[part]) if part in parts else {} for part in _FOLDERS
+    )
+    if "images" in parts and not images:
+        problems.add(f"{parts['images']}: holds no pictures.")
+    for name, file in [*masks.items(), *own_templates.items(), *own_masks.items()]:
+        if name not in images and "images" in parts:
+            problems.add(f"{file}: has no picture called {name} in {parts['images']}.")
+    for name, image in images.items():
+        template = own_templates.get(name, parts.get("template"))
+        template_mask = own_masks.get(name, parts.get("template_mask"))
+        if template and template_mask and name in masks:
+            yield name, [template, template_mask, image, masks[name]]
+            continue
+        if name not in masks and "masks" in parts:
+            problems.add(f"{image}: has no mask called {name} in {parts['masks']}.")
+        with problems.noting():  # The files that are there may have faults of their own.
+            read_masked(image, masks[name], **options) if name in masks else read_image(image)
+
+
+def _load(template: Callable[..., Support], options: Options, files: list[Path]) -> Sample:
     support, case = read_all(partial(template, *files[:2]), partial(read_masked, *files[2:], **options))
     return Sample(support, *case)
 
