@@ -4,22 +4,50 @@ from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
+from scipy.ndimage import map_coordinates
 
 from segbench.methods.recognition.features import feature_maps
 from segbench.methods.recognition.inputs import batches
 
-#: Affine maps (a, b, shift x, shift y) that read a copy at x' = a x + b y + shift x, y' = y + shift y, about
-#: the centre and in sixteenths of the side: the image itself, four shifts, two widths and two slants.
+_TURN = 0.17
+#: Each copy is read at (a x + b y + c, d x + e y + f), about the centre and with c and f in sixteenths of the
+#: side: the image itself, four shifts, two widths, two heights, two slants and two turns.
 COPIES = (
-    (1, 0, 0, 0),
-    *((1, 0, x, y) for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1))),
-    *((width, 0, 0, 0) for width in (0.85, 1.18)),
-    *((1, slant, 0, 0) for slant in (0.2, -0.2)),
+    (1, 0, 0, 0, 1, 0),
+    *((1, 0, x, 0, 1, y) for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1))),
+    *((width, 0, 0, 0, 1, 0) for width in (0.85, 1.18)),
+    *((1, 0, 0, 0, height, 0) for height in (0.87, 1.15)),
+    *((1, slant, 0, 0, 1, 0) for slant in (0.2, -0.2)),
+    *((np.cos(turn), np.sin(turn), 0, -np.sin(turn), np.cos(turn), 0) for turn in (_TURN, -_TURN)),
 )
+# The spread of an upright character's ink, as a share of the image's height and of its width.
+_SPREAD = 4.3 / 16, 3.9 / 16
 _CELLS = 9
 _SIGMA_IN_CELLS = 0.6
 _POWER = 0.4
 _BATCH_PIXELS = 2**17
+
+
+def upright(images: np.ndarray) -> np.ndarray:
+    """The characters centred, unslanted and brought to one size, by the moments of their ink.
+
+    The width goes only halfway to the common one, so that a narrow character stays narrow.
+    """
+    count, height, width = images.shape
+    y, x = np.indices((height, width)) - np.array([height - 1, width - 1])[:, None, None] / 2
+    ink = np.maximum(images, 0) + np.float64(1e-30)  # a blank image has the moments of a full one
+    ink /= ink.sum(axis=(1, 2), keepdims=True)
+    moments = np.einsum("nyx,myx->mn", ink, np.stack([x, y, x * x, x * y, y * y]))[..., None, None]
+    mean_x, mean_y, xx, xy, yy = moments
+    least = 1 / 12  # the variance of one pixel
+    tall = np.maximum(yy - mean_y**2, least)
+    slant = (xy - mean_x * mean_y) / tall
+    wide = np.maximum(xx - mean_x**2 - slant**2 * tall, least)
+    down = y * np.sqrt(tall) / (_SPREAD[0] * height)
+    across = x * (wide * tall) ** 0.25 / (_SPREAD[1] * np.sqrt(height * width)) + slant * down
+    rows, columns = mean_y + down + (height - 1) / 2, mean_x + across + (width - 1) / 2
+    places = np.broadcast_arrays(np.arange(count)[:, None, None], rows, columns)
+    return map_coordinates(images, places, order=1, mode="grid-constant")
 
 
 def direction_features(images: np.ndarray, copies: int = 1) -> np.ndarray:
@@ -64,10 +92,10 @@ def _pooling(length: int) -> np.ndarray:
 @lru_cache(maxsize=4)
 def _copying(height: int, width: int, copies: int) -> sparse.csr_array:
     """Bilinear sampling, from an image's pixels to ``(pixel, copy)``."""
-    a, b, shift_x, shift_y = np.transpose(COPIES[:copies])
-    y, x = np.indices((height, width)).reshape(2, -1, 1)
-    us = a * (x - (width - 1) / 2) + b * (y - (height - 1) / 2) + (width - 1) / 2 + shift_x * width / 16
-    vs = y + shift_y * height / 16
+    a, b, c, d, e, f = np.transpose(COPIES[:copies])
+    middle_y, middle_x = middle = np.array([height - 1, width - 1]) / 2
+    y, x = np.indices((height, width)).reshape(2, -1, 1) - middle[:, None, None]
+    us, vs = a * x + b * y + c * width / 16 + middle_x, d * x + e * y + f * height / 16 + middle_y
     matrix = sparse.csr_array((us.size, height * width), dtype=np.float32)
     for below, right in np.ndindex(2, 2):
         u, v = np.floor(us).astype(int) + right, np.floor(vs).astype(int) + below

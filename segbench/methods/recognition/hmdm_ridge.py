@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from segbench.methods.recognition.directions import COPIES, direction_features
+from segbench.methods.recognition.directions import COPIES, direction_features, upright
 from segbench.methods.recognition.distances import Distance, Pseudo2D
 from segbench.methods.recognition.inputs import as_images, check_real, check_whole
 from segbench.methods.recognition.nearest import default_idm, default_warp
@@ -13,20 +13,28 @@ from segbench.methods.recognition.neighbours import NearestNeighbours
 from segbench.methods.registry import method
 from segbench.tasks.base import Extras
 
-MAX_SHORTLIST = 512
+MAX_SHORTLIST = 256
 _RIDGE = 0.01
+# A lead in the log of the distance beyond which the regression is not asked.
+_CLEAR_LEAD = 0.6
 
 
 def ridge_votes(query: np.ndarray, neighbours: np.ndarray, copies: int) -> np.ndarray:
     """Each neighbour's weight in the kernel ridge regression that is fitted to them and read at the query.
 
-    A class's score is the sum over its members. The kernel is Gaussian, on `direction_features`, and every
-    neighbour brings so many virtual copies.
+    A class's score is the sum over its members. The kernel is Gaussian, on the `direction_features` of an
+    image both as it is and `upright`, and every neighbour brings so many virtual copies.
     """
-    features = direction_features(neighbours, copies).reshape(len(neighbours) * copies, -1)
-    kernel = np.exp(features @ features.T - 1) + np.float32(_RIDGE) * np.eye(len(features), dtype=np.float32)
-    likeness = np.exp(features @ direction_features(query[None])[0, 0] - 1)
+    features = _both_views(neighbours, copies)
+    kernel = np.exp(features @ features.T / 2 - 1)
+    kernel[np.diag_indices_from(kernel)] += _RIDGE
+    likeness = np.exp(features @ _both_views(query[None], 1)[0] / 2 - 1)
     return cho_solve(cho_factor(kernel), likeness).reshape(-1, copies).sum(axis=1)
+
+
+def _both_views(images: np.ndarray, copies: int) -> np.ndarray:
+    views = [direction_features(view, copies) for view in (images, upright(images))]
+    return np.concatenate(views, axis=2).reshape(len(images) * copies, -1)
 
 
 class RidgeNeighbours(NearestNeighbours):
@@ -62,10 +70,15 @@ class RidgeNeighbours(NearestNeighbours):
         classes, firsts, members = np.unique(self._codes[indices], return_index=True, return_inverse=True)
         if len(classes) == 1 or distances[0] == 0:
             return indices[0]
-        scores = self.weight * np.bincount(members, ridge_votes(query, self.images[indices], self.copies))
+        scores = np.zeros(len(classes))
         for number in range(len(classes)):
             nearest = distances[members == number][: self.k]
             scores[number] -= np.log(nearest.sum() + (self.k - len(nearest)) * distances[-1])
+        second, first = np.sort(scores)[-2:]
+        if self.weight and first - second < _CLEAR_LEAD:
+            scores += self.weight * np.bincount(
+                members, ridge_votes(query, self.images[indices], self.copies)
+            )
         return indices[firsts[scores.argmax()]]
 
 
@@ -75,9 +88,9 @@ def hmdm_ridge(
     train_labels: np.ndarray,
     *,
     warp: int | None = None,
-    shortlist: int = 32,
-    k: int = 3,
-    weight: float = 1.0,
+    shortlist: int = 64,
+    k: int = 2,
+    weight: float = 2.0,
     virtual: bool = True,
 ) -> NearestNeighbours:
     """HMDM distance to each class, combined with a kernel regression fitted to the nearest images.
@@ -88,9 +101,9 @@ def hmdm_ridge(
     shortlist : how many neighbours under the default `idm` are judged.
     k : a class's distance is the mean over this many of its images.
     weight : that of the regression's score, against the log of the distance.
-    virtual : the regression also sees shifted, narrowed, widened and slanted copies of the neighbours.
+    virtual : the regression also sees shifted, stretched, slanted and turned copies of the neighbours.
     """
-    distance = Pseudo2D(default_warp(train_images) if warp is None else warp, 1, "gradient", pad=3, stray=1)
+    distance = Pseudo2D(default_warp(train_images) if warp is None else warp, 1, "saturated", pad=3, stray=1)
     return RidgeNeighbours(
         train_images, train_labels, distance, k, shortlist, weight, len(COPIES) if virtual else 1
     )

@@ -83,7 +83,7 @@ def idm(
     *,
     warp: int | None = None,
     context: int = 1,
-    features: Literal["gradient", "pixel", "both"] = "gradient",
+    features: Literal["gradient", "pixel", "both", "saturated"] = "gradient",
     shortlist: int = 0,
     k: int = 1,
 ) -> NearestNeighbours:
@@ -93,7 +93,7 @@ def idm(
     ----------
     warp : the largest displacement along each axis. By default 2 for sides of 12 to 35 pixels, and 1 below.
     context : the radius of the patch that is compared; 1 is 3 x 3 pixels.
-    features : the Sobel gradient, the pixel value, or both.
+    features : the Sobel gradient, the pixel value, both, or the gradient with strong edges flattened.
     shortlist : how many Euclidean neighbours are ranked; 0 ranks every training image.
     k : how many neighbours vote.
     """
@@ -113,7 +113,7 @@ def hmm(
     *,
     warp: int | None = None,
     context: int = 1,
-    features: Literal["gradient", "pixel", "both"] = "gradient",
+    features: Literal["gradient", "pixel", "both", "saturated"] = "gradient",
     pad: int = 3,
     shortlist: int = 10,
     k: int = 1,
@@ -142,7 +142,7 @@ def hmdm(
     *,
     warp: int | None = None,
     context: int = 1,
-    features: Literal["gradient", "pixel", "both"] = "gradient",
+    features: Literal["gradient", "pixel", "both", "saturated"] = "gradient",
     pad: int = 3,
     shortlist: int = 32,
     k: int = 1,
@@ -170,7 +170,7 @@ def hungarian(
     *,
     warp: int | None = None,
     context: int = 1,
-    features: Literal["gradient", "pixel", "both"] = "gradient",
+    features: Literal["gradient", "pixel", "both", "saturated"] = "gradient",
     pad: int = 3,
     shortlist: int = 16,
     k: int = 1,
@@ -203,7 +203,7 @@ def ddm(
     *,
     warp: int = 5,
     context: int = 1,
-    features: Literal["gradient", "pixel", "both"] = "both",
+    features: Literal["gradient", "pixel", "both", "saturated"] = "both",
     kt: float = 8.0,
     kb: float = 1.0,
     collapsed_angle: float = 0.0,
