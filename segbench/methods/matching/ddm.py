@@ -15,7 +15,7 @@ from segbench.methods.models.springs import Springs
 from segbench.methods.registry import method
 
 #: On coarser lattices, the factors on k_t and k_b and the blur of the features, in elements.
-COARSE_KT, COARSE_KB, COARSE_BLUR = 4.0, 2.0, 0.8
+COARSE_SILHOUETTES, COARSE_PHOTOGRAPHS = (4.0, 2.0, 0.8), (1.5, 0.5, 0.4)
 
 
 @method(
@@ -83,12 +83,13 @@ def _data_term(lattice: Lattice, radius: int) -> DataTerm:
 
 def _coarse_to_fine(lattice: Lattice, springs: Springs, radius: int, rounds: int, seed: int) -> LabelMRF:
     """Sweep every label on a lattice so coarse that they are few, then refine on ever finer ones."""
-    stiff = Springs(COARSE_KT * springs.kt, COARSE_KB * springs.kb)
+    on_kt, on_kb, blur = COARSE_SILHOUETTES if lattice.canvas.silhouette else COARSE_PHOTOGRAPHS
+    coarse = Springs(on_kt * springs.kt, on_kb * springs.kb)
     levels = [(_data_term(lattice, radius), springs)]
     factor = 1
     while levels[-1][0].radius > 5 and max(levels[-1][0].origins.shape) > 12:
         factor *= 2
-        levels.append((_data_term(lattice.coarser(factor, COARSE_BLUR), -(-radius // factor)), stiff))
+        levels.append((_data_term(lattice.coarser(factor, blur), -(-radius // factor)), coarse))
     mrf = LabelMRF(*levels.pop())
     full_sweeps(mrf, 1, seed)
     local_rounds(mrf, rounds)

@@ -44,6 +44,8 @@ def resize(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     height, width = shape[:2]
     if image.shape[:2] == (height, width):
         return image
+    if image.ndim == 3 and image.shape[2] > 4:  # more channels than OpenCV averages
+        return np.dstack([resize(image[..., c : c + 4], shape) for c in range(0, image.shape[2], 4)])
     shrinks = height * width < image.shape[0] * image.shape[1]
     resized = cv2.resize(
         image, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR

@@ -1,7 +1,7 @@
 """Shekhovtsov's model: a layer of x and a layer of y displacements, joined by the data term at each site.
 
 Within a layer, neighbours differ by at most 1, at a price. It is minimised by sequential tree-reweighted
-message passing (TRW-S; Kolmogorov, TPAMI 2006), and decoded gradually: the middle row is fixed, messages are
+message passing (TRW-S; Kolmogorov, TPAMI 2006), and decoded gradually: the middle row is solved and fixed, messages are
 passed again, then the middle rows of the two halves are fixed, and so on.
 """
 
@@ -47,10 +47,7 @@ def solve_layers(costs: np.ndarray, smoothness: float, iterations: int) -> tuple
             for fixed in (top - 1, bottom):  # so that the rows between can still be filled
                 if 0 <= fixed < height:
                     prices[np.abs(values - chosen[fixed, :, :, None]) > abs(row - fixed)] = np.inf
-            x = chosen[row, :, 0] = solve_chain(prices[:, 0] + heard[row, :, 0, _OTHER], float(smoothness))
-            chosen[row, :, 1] = solve_chain(
-                prices[:, 1] + costs[row, np.arange(width), :, x], float(smoothness)
-            )
+            chosen[row] = solve_row(costs[row], prices, float(smoothness))
             free[row] = False
             steps = np.abs(values - chosen[row, :, :, None])
             for neighbour, source in ((row - 1, _SOUTH), (row + 1, _NORTH)):
@@ -64,26 +61,35 @@ def solve_layers(costs: np.ndarray, smoothness: float, iterations: int) -> tuple
 
 
 @njit(cache=True)
-def solve_chain(prices: np.ndarray, smoothness: float) -> np.ndarray:
-    """The exact cheapest label of each node of one row of one layer, by dynamic programming."""
-    length, side = prices.shape
-    total = prices.copy()
-    origin = np.empty((length, side), np.int64)
-    for i in range(1, length):
-        for k in range(side):
-            best, origin[i, k] = total[i - 1, k], k
-            for other in range(max(k - 1, 0), min(k + 2, side)):
-                if total[i - 1, other] + smoothness < best:
-                    best, origin[i, k] = total[i - 1, other] + smoothness, other
-            total[i, k] += best
-    labels = np.empty(length, np.int64)
-    last = 0
-    for k in range(side):
-        if total[length - 1, k] < total[length - 1, last]:
-            last = k
+def solve_row(costs: np.ndarray, prices: np.ndarray, smoothness: float) -> np.ndarray:
+    """The exact best indices (W, 2) of one row, both layers at once, by dynamic programming.
+
+    Site i pays ``costs[i, y, x] + prices[i, 0, x] + prices[i, 1, y]``.
+    """
+    length, side = costs.shape[:2]
+    total, eased = np.empty((length, side + 2, side + 2)), np.zeros((side + 2, side))
+    total.fill(np.inf)
+    for i in range(length):
+        for y in range(side + 2 if i else 0):
+            line = total[i - 1, y]
+            for x in range(side):
+                eased[y, x] = min(line[x + 1], min(line[x], line[x + 2]) + smoothness)
+        for y in range(side):
+            for x in range(side):
+                before = min(eased[y + 1, x], min(eased[y, x], eased[y + 2, x]) + smoothness)
+                total[i, y + 1, x + 1] = before + costs[i, y, x] + prices[i, 0, x] + prices[i, 1, y]
+    chosen = np.empty((length, 2), np.int64)
+    best_x = best_y = side // 2
     for i in range(length - 1, -1, -1):
-        labels[i], last = last, origin[i, last]
-    return labels
+        reach, price = (side, 0.0) if i == length - 1 else (1, smoothness)
+        lowest, next_x, next_y = np.inf, best_x, best_y
+        for y in range(max(next_y - reach, 0), min(next_y + reach + 1, side)):
+            for x in range(max(next_x - reach, 0), min(next_x + reach + 1, side)):
+                energy = total[i, y + 1, x + 1] + price * (abs(x - next_x) + abs(y - next_y))
+                if energy < lowest:
+                    lowest, best_x, best_y = energy, x, y
+        chosen[i, 0], chosen[i, 1] = best_x, best_y
+    return chosen
 
 
 @njit(cache=True, fastmath=True)

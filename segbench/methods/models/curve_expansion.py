@@ -6,8 +6,10 @@ minimum (Ishikawa, TPAMI 2003).
 
 import numpy as np
 
-#: The price of a displacement of 1, which only settles ties.
-_TIE = 1e-7
+from segbench.methods.models.push_relabel import sink_side
+
+#: Prices are rounded to this for the cut. A displacement of 1 costs as much, which settles ties.
+RESOLUTION = 1e-7
 
 
 def grid_energy(costs: np.ndarray, labels: np.ndarray, smoothness: float, crossing: float) -> float:
@@ -42,25 +44,21 @@ def solve_axis(costs: np.ndarray, smoothness: float, crossing: float) -> np.ndar
 
     The graph has a node for each statement "this label exceeds k", which is true on the sink's side.
     """
-    import maxflow
-
-    side = costs.shape[2]
-    if side == 1:
-        return np.zeros(costs.shape[:2], np.int64)
-    rises = np.diff(costs + _TIE * np.abs(np.arange(side) - side // 2), axis=2)
-    graph = maxflow.GraphFloat(rises.size, 4 * rises.size)
-    ids = graph.add_grid_nodes(rises.shape)
-    never = np.abs(rises).sum() + 1
-    for tails, heads, forward, backward in (
-        (ids[:, :, :-1], ids[:, :, 1:], never, 0.0),
-        (ids[:, :-1], ids[:, 1:], smoothness, smoothness),
-        (ids[:-1], ids[1:], smoothness, smoothness),
-        (ids[:, 1:, :-1], ids[:, :-1, 1:], crossing, 0.0),
-    ):
-        if tails.size and forward:
-            graph.add_edges(
-                tails.ravel(), heads.ravel(), np.full(tails.size, forward), np.full(tails.size, backward)
-            )
-    graph.add_grid_tedges(ids, np.maximum(rises, 0), np.maximum(-rises, 0))
-    graph.maxflow()
-    return graph.get_grid_segments(ids).sum(axis=2)
+    height, width, side = costs.shape
+    levels = side - 1
+    prices = np.rint(costs.astype(float) / RESOLUTION).astype(np.int64) + np.abs(np.arange(side) - side // 2)
+    # The flow that can pass within a node's own chain is sent at once: it levels the costs to one valley.
+    valley = np.maximum(
+        np.minimum.accumulate(prices, 2), np.minimum.accumulate(prices[..., ::-1], 2)[..., ::-1]
+    )
+    excess = np.pad(np.diff(valley, axis=2), [(1, 1), (0, 0), (0, 0)])
+    capacity = np.zeros((*excess.shape, 8), np.int64)
+    arcs = capacity[1:-1]
+    arcs[:, :, :-1, 0], arcs[:, :, 1:, 1] = 2**61, (prices - valley)[..., 1:-1]
+    arcs[:, :-1, :, 2] = arcs[:, 1:, :, 3] = arcs[:-1, :, :, 4] = arcs[1:, :, :, 5] = round(
+        smoothness / RESOLUTION
+    )
+    arcs[:, 1:, :-1, 6] = round(crossing / RESOLUTION)
+    offsets = np.outer([1, levels, width * levels, 1 - levels], [1, -1]).ravel()
+    exceeds = sink_side(capacity.reshape(-1, 8), excess.ravel(), offsets)
+    return exceeds.reshape(height + 2, width, levels)[1:-1].sum(axis=2)
