@@ -69,7 +69,8 @@ def sweep(
     boards = leaderboards(dev)
     if not boards or not boards[0].ranked:
         raise InputError(f"{dev_set.name} has no truth to rank by, so no setting can be picked.")
-    tested = test_set and run(test_set, variants[boards[0].ranked[0].method], out=out, **options)
+    pick = variants[boards[0].ranked[0].method]
+    tested = run(test_set, pick, out=out, **options) if test_set else None
     with lock(dev.folder):
         return write_sweep(recipe.info.name, settings, boards[0], dev, tested)
 

@@ -35,12 +35,21 @@ def looks(methods: Iterable[str]) -> dict[str, Look]:
             size = len(PALETTE)
             order = (turn // size * size + (start + turn) % size for turn in count())
             slots[name] = next(slot for slot in order if slot not in slots.values())
-    return {name: Look(PALETTE[n % len(PALETTE)], MARKERS[n % len(MARKERS)]) for name, n in slots.items()}
+    return {name: _look(slot) for name, slot in slots.items()}
+
+
+def in_order(names: Iterable[str]) -> dict[str, Look]:
+    """The most distinct looks, for lines that are not methods."""
+    return {name: _look(slot) for slot, name in enumerate(names)}
 
 
 def colour(method: str) -> str:
     """A method's colour, as ``#rrggbb``."""
     return looks([method])[method].colour
+
+
+def _look(slot: int) -> Look:
+    return Look(PALETTE[slot % len(PALETTE)], MARKERS[slot % len(MARKERS)])
 
 
 @cache

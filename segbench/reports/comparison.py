@@ -160,7 +160,7 @@ def _change(
     known = np.isfinite(values).all(axis=0)
     if known.any():
         first, second = values[:, known]
-        second = np.where(np.isclose(first, second, rtol=TOLERANCE, atol=1e-9), first, second)
+        np.copyto(second, first, where=np.isclose(first, second, rtol=TOLERANCE, atol=1e-9))
         groups = None if task.categorical else old.index.get_level_values("group")[known]
         change.old, change.new = float(first.mean()), float(second.mean())
         change.units = int(units(groups, len(first)).max()) + 1

@@ -87,7 +87,7 @@ def shortened(text: str, width: int) -> str:
 def _latex_character(character: str) -> str:
     if character in _LATEX or character.isascii() or character in _LATEX_READS:
         return _LATEX.get(character, character)
-    base, *marks = unicodedata.normalize("NFD", character)
+    base, *marks = list(unicodedata.normalize("NFD", character))
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
     if "\u03b1" <= character <= "\u03c9" and character not in "\u03bf\u03c2":

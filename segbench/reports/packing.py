@@ -13,7 +13,7 @@ from segbench.runner.store import FILE_NAME, writing
 
 PACKED_NAME = f"{FILE_NAME}.xz"
 #: A published database of more bytes than this is packed.
-PACK_ABOVE = 2_000_000
+PACK_ABOVE = 1_000_000
 #: One that unpacks to more than this, which would be millions of scores, is refused.
 MAX_BYTES = 2_000_000_000
 

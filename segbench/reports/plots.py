@@ -23,6 +23,7 @@ from segbench.reports.escaping import for_plot
 DPI = 160
 #: Figures that hold pictures are saved more coarsely, to keep their files small.
 PICTURE_DPI = 120
+_PDF_DPI = 100
 _STYLE = {
     "axes.axisbelow": True,
     "axes.edgecolor": "#8a919c",
@@ -67,7 +68,9 @@ def render(figure: Figure) -> dict[str, bytes]:
     picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
     picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(png, "PNG")
     figure.set_layout_engine("none")
-    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Creator": None, "Producer": None})
+    figure.savefig(
+        pdf, format="pdf", dpi=_PDF_DPI, metadata={"CreationDate": None, "Creator": None, "Producer": None}
+    )
     return {"png": png.getvalue(), "pdf": pdf.getvalue()}
 
 

@@ -1,12 +1,16 @@
 """Results fit to hand out: no predictions, no paths, and no pictures but those of generated data."""
 
+import io
 import json
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from typing import Any
+
+from PIL import Image
 
 from segbench.errors import InputError
 from segbench.reports.packing import PACK_ABOVE, install
@@ -16,6 +20,8 @@ from segbench.runner.store import FILE_NAME, Store, reading, writing
 from segbench.spec import label, split_spec
 from segbench.tasks import get_task
 
+#: A larger gallery picture is made smaller: hundreds of them would outweigh the rest of a report.
+PICTURE_BYTES = 9000
 _PATH_START = re.compile(r"~?/|\.\./")
 _FOLDERS = re.compile(r"""(?<![\w./)\]<])(?:~|\.\.)?/(?:[^/\s'",:;]+(?: [^/\s'",:;]+){0,3}/)+""")
 
@@ -78,6 +84,10 @@ def _strip(store: Store, pictures: bool) -> None:
                 for seconds, prepare, metrics, reason, key in outcomes
             ],
         )
+    large = store.query("SELECT image, outcome FROM pictures WHERE length(image) > ?", PICTURE_BYTES)
+    store.query_many(
+        "UPDATE pictures SET image = ? WHERE outcome = ?", [(_lighter(image), row) for image, row in large]
+    )
     cases = store.query("SELECT attributes, id FROM cases")
     store.query_many(
         "UPDATE cases SET attributes = ? WHERE id = ?", [(_shorter(text), row) for text, row in cases]
@@ -102,6 +112,15 @@ def _free(store: Store, table: str, name: str, condition: str, *values: int) -> 
         copy += 1
         free = f"{plain} ({copy})"
     return free
+
+
+def _lighter(image: bytes) -> bytes:
+    picture, zoom = Image.open(io.BytesIO(image), formats=["WEBP"]), 1.0
+    while len(image) > PICTURE_BYTES:
+        buffer, size = io.BytesIO(), (math.ceil(picture.width * zoom), math.ceil(picture.height * zoom))
+        picture.resize(size, Image.Resampling.LANCZOS).save(buffer, "WEBP", quality=50)
+        image, zoom = buffer.getvalue(), zoom * 0.85
+    return image
 
 
 def _without_folders(value: Any) -> Any:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from segbench.reports import plots
 from segbench.reports.board_tables import leaderboard
-from segbench.reports.colours import looks
+from segbench.reports.colours import in_order
 from segbench.reports.escaping import for_plot, slug
 from segbench.reports.files import Files
 from segbench.reports.leaderboard import Board, Standing, leaderboards
@@ -137,11 +137,15 @@ def _figure(method: str, settings: Mapping[str, dict[str, Any]], board: Board, p
     lines = {key: np.array(sorted(points)).T for key, points in series.items()}
 
     figure, axes = plots.new_figure(size=(6.4, max(3.6, 1 + 0.18 * len(lines))))
-    palette = looks(lines)
+    palette = in_order(lines)
     for key, (x, _, low, high) in lines.items():
         axes.vlines(x, low, high, color=palette[key].colour, alpha=0.35, linewidth=2)
     plots.curves(
-        axes, {key: (x, y) for key, (x, y, _, _) in lines.items()}, for_plot(first), board.metric.title
+        axes,
+        {key: (x, y) for key, (x, y, _, _) in lines.items()},
+        for_plot(first),
+        board.metric.title,
+        palette=palette,
     )
     axes.plot(*point(pick)[:2], "o", markersize=12, fillstyle="none", color="#222222")
     for item in board.standings:

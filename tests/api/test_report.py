@@ -1,10 +1,13 @@
 """Merging and publishing."""
 
 import gzip
+import io
 import lzma
 import shutil
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import segbench
 from benchmarks.made_up import Entry, add_dataset
@@ -132,10 +135,19 @@ def test_published_results_hold_nothing_private_and_regenerate_their_report(
         name: content for name, content in files.items() if "sqlite" not in name
     }.items()
     copy = segbench.report([out, folder("b", {"new": POOR})], "copy")
-    assert len(copy.pictures(copy.scores.index)) == 4
+    assert contents(tmp_path / "copy/gallery") == contents(out / "gallery")
     with pytest.raises(InputError, match="no prediction"):
         copy.prediction(copy.scores.index[0])
     assert segbench.compare(out, "copy").ok
+
+
+def test_large_pictures_are_published_smaller(folder, tmp_path):
+    image = io.BytesIO()
+    Image.fromarray(np.random.default_rng(0).integers(0, 255, (200, 400), np.uint8)).save(image, "WEBP")
+    segbench.report(folder("a", {"m": GOOD}, picture=lambda *_: image.getvalue()), "public", publish=True)
+    (picture,) = (tmp_path / "public/gallery").iterdir()
+    assert picture.stat().st_size <= publishing.PICTURE_BYTES < image.tell()
+    assert Image.open(picture).width > 100
 
 
 def test_publishing_never_replaces_unpublished_results(folder):
