@@ -1,8 +1,8 @@
 """Tune a matching peer on the dev splits: ``python -m benchmarks.tuning.matching_peers dis silhouettes``.
 
 A coordinate search on the mean end-point error, starting from the present settings. Each setting is doubled
-or halved for as long as that gains, then the same is done with steps of the square root of 2. There is no grid
-whose edge could stop it.
+or halved for as long as that gains, then the same is done with steps of the square root of 2. There is no
+grid whose edge could stop it.
 """
 
 import argparse

@@ -28,8 +28,7 @@ def run_peer(
 
     Settings that are None take their tuned value for the kind of picture.
     """
-    if max(*reference.shape[:2], *target.shape[:2]) > LONGEST_SIDE:
-        raise InputError(f"{name}: pictures may have at most {LONGEST_SIDE} pixels on a side.")
+    check_sides(name, reference, target)
     canvas = common_canvas(reference, target)
     settings = (SILHOUETTES if canvas.silhouette else PHOTOGRAPHS)[name].copy()
     settings |= {key: _checked(name, key, value) for key, value in given.items() if value is not None}
@@ -51,6 +50,12 @@ def run_peer(
     shape = tuple(max(LEAST_SIDE, round(zoom * length)) for length in first.shape)
     flow = solve(resize(first, shape), resize(second, shape), **settings)
     return canvas.restore(resize_flow(flow, first.shape) + shift)
+
+
+def check_sides(name: str, reference: np.ndarray, target: np.ndarray) -> None:
+    """Refuse pictures that are too large."""
+    if max(*reference.shape[:2], *target.shape[:2]) > LONGEST_SIDE:
+        raise InputError(f"{name}: pictures may have at most {LONGEST_SIDE} pixels on a side.")
 
 
 def pyramid_levels(shape: tuple[int, ...], coarsest: float) -> int:

@@ -36,12 +36,13 @@ def dis(
     centre : align the centroids of silhouettes first.
     """
     settings = {"patch": patch, "stride": stride, "smoothness": smoothness, "iterations": iterations}
-    return run_peer("dis", _dis, reference, target, side=side, clip=clip, centre=centre, **settings)
+    return run_peer("dis", inverse_search, reference, target, side=side, clip=clip, centre=centre, **settings)
 
 
-def _dis(
+def inverse_search(
     reference: np.ndarray, target: np.ndarray, patch: int, stride: int, smoothness: float, iterations: int
 ) -> np.ndarray:
+    """The flow between two grey pictures of one size."""
     solver = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     solver.setFinestScale(0)
     solver.setPatchSize(patch)

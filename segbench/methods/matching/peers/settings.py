@@ -20,8 +20,8 @@ SILHOUETTES: Settings = {
 PHOTOGRAPHS: Settings = {
     "dis": {"side": 192, "patch": 8, "stride": 2, "smoothness": 20, "iterations": 10},
     "tvl1": {"attachment": 30, "tightness": 0.3, "warps": 10, "iterations": 10},
-    "demons": {"sigma": 1.4, "fluid": 1, "step": 1, "coarsest": 24, "iterations": 50},
-    "syn": {"sigma": 4, "radius": 4, "step": 0.25, "coarsest": 24, "iterations": 50},
+    "demons": {"sigma": 1, "fluid": 4, "step": 1, "coarsest": 24, "iterations": 50},
+    "syn": {"sigma": 8, "radius": 4, "step": 0.25, "coarsest": 24, "iterations": 50},
 }
 
 #: What users may ask for. Bounds that are whole numbers admit only whole numbers.

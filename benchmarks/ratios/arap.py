@@ -1,0 +1,60 @@
+"""``arap`` against the matching peers: ``python -m benchmarks.ratios.arap [DATASET] [--every N]``."""
+
+import argparse
+import time
+from functools import partial
+
+import numpy as np
+
+from segbench.datasets.registry import open_dataset
+from segbench.methods.matching.arap.method import arap
+from segbench.methods.matching.peers.optical_flow import dis, tvl1
+from segbench.methods.matching.peers.registration import demons, syn
+from segbench.metrics.matching import matching_scores
+
+FAMILIES = ("articulated", "elastic")
+
+
+def measure(run, samples):
+    """The mean error, the same in each family, the folds in percent, and the CPU milliseconds for a pair."""
+    run(*samples[0].support, samples[0].query)
+    start = time.process_time()
+    flows = [run(*sample.support, sample.query) for sample in samples]
+    milliseconds = 1000 * (time.process_time() - start) / len(samples)
+    scores = [
+        matching_scores(*s.support, s.query, flow, s.truth) for s, flow in zip(samples, flows, strict=True)
+    ]
+    errors = np.array([score["epe"] for score in scores])
+    families = np.array([sample.attributes.get("family") for sample in samples])
+    by_family = [errors[families == family].mean() if family in families else np.nan for family in FAMILIES]
+    return errors.mean(), *by_family, 100 * np.mean([score["folds"] for score in scores]), milliseconds
+
+
+def ours(reference, target, **options):
+    return arap(reference, target, **options)[0]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dataset", nargs="?", default="deform")
+    parser.add_argument("--every", type=int, default=1, help="take every n-th case")
+    options = parser.parse_args()
+    samples = [case.load() for case in list(open_dataset(options.dataset).cases)[:: options.every]]
+    peers = [peer for peer in (dis, tvl1, demons, syn) if not peer.segbench_method.install_hint()]
+    rows = {peer.__name__: measure(peer, samples) for peer in peers}
+    best = min(rows.values())
+    rows["arap"] = measure(ours, samples)
+    rows["arap:max_turn=0"] = measure(partial(ours, max_turn=0), samples)
+
+    print(
+        "| Method | EPE (px) | Articulated | Elastic | Folds (%) | ms a pair | EPE / best peer's | Time / its |"
+    )
+    print("| --- |" + " ---: |" * 7)
+    for name, (*figures, milliseconds) in rows.items():
+        cells = [f"{figure:.3f}".replace("nan", "") for figure in figures]
+        cells += [f"{milliseconds:.0f}", f"{figures[0] / best[0]:.2f}", f"{milliseconds / best[-1]:.2f}"]
+        print(f"| `{name}` | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""``arap``: an as-rigid-as-possible mesh, fitted to outlines or to colours."""

@@ -1,0 +1,122 @@
+"""Models of how a silhouette deforms: by rigid parts and joints, by a smooth flow, or by a last touch."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+from scipy.linalg import eigh
+
+from segbench.methods.matching.arap.correspondence import Pulls
+from segbench.methods.matching.arap.elasticity import CONFORMAL, Elasticity, Material, uniform
+from segbench.methods.matching.arap.mesh import Mesh
+from segbench.methods.matching.arap.outline import Outline, unit
+
+#: The smooth model's covariance: Gaussians as (length in cells, standard deviation), and its linear part.
+SCALES = ((9.7, 1.0), (4.85, 0.2), (2.4, 0.02))
+LINEAR = 0.085
+MODES = 30
+LANDMARKS = 64
+
+
+class Shape:
+    """A silhouette's mesh with its outline attached. ``rest`` holds the nodes, about the centroid."""
+
+    def __init__(self, mesh: Mesh, outline: Outline, centroid: complex) -> None:
+        self.rest = mesh.rest - (centroid + 0.5 + 0.5j) / mesh.side
+        self.elasticity = Elasticity(mesh)
+        self.outline, self.rim = outline, mesh.at(outline.points)
+        self._p, self._q = uniform(self.rim.nodes, CONFORMAL), uniform(self.rim.nodes, CONFORMAL.conj())
+        self.modes = smooth_modes(self.rest)
+        self.rim_modes = np.einsum("mk,mkn->mn", self.rim.factors, self.modes[self.rim.nodes])
+
+    def turn(self, nodes: np.ndarray) -> float:
+        """The angle of the rotation that best explains these places of the nodes."""
+        return float(np.angle(np.vdot(self.rest - self.rest.mean(), nodes)))
+
+    def moved(self, nodes: np.ndarray) -> Outline:
+        """The outline when the nodes are at these places."""
+        normals = self._p(nodes) * self.outline.normals - self._q(nodes) * self.outline.normals.conj()
+        return replace(self.outline, points=self.rim(nodes), normals=unit(normals))
+
+
+def smooth_modes(points: np.ndarray) -> np.ndarray:
+    """The main components of a smooth Gaussian process at the points, each times its standard deviation."""
+    landmarks = points[:: -(-len(points) // LANDMARKS)]
+
+    def covariance(at: np.ndarray) -> np.ndarray:
+        distances = abs(at[:, None] - landmarks) ** 2
+        linear = (at[:, None] * landmarks.conj()).real
+        waves = sum(size**2 * np.exp(-distances / (2 * length**2)) for length, size in SCALES)
+        return waves + LINEAR**2 * linear + 10  # the constant frees translation
+
+    variances, vectors = eigh(covariance(landmarks))
+    return covariance(points) @ (vectors[:, -MODES:] / np.sqrt(variances[-MODES:].clip(1e-9)))
+
+
+class Body(Protocol):
+    """A prior on the nodes' places."""
+
+    def step(self, nodes: np.ndarray, pulls: Pulls, stiffness: float) -> np.ndarray:
+        """The nodes once they have given way to the pulls."""
+
+
+@dataclass(frozen=True)
+class Jointed:
+    """As rigid as possible, within the object: parts that are only near each other move freely."""
+
+    shape: Shape
+    material: Material
+
+    def step(self, nodes: np.ndarray, pulls: Pulls, stiffness: float) -> np.ndarray:
+        system = self.shape.elasticity.linearise(nodes, self.material, stiffness)
+        system.pull(self.shape.rim[pulls.index], pulls.goal, pulls.direction, pulls.along, pulls.across)
+        return system.solve()
+
+    def energy(self, nodes: np.ndarray) -> float:
+        return self.shape.elasticity.energy(nodes, self.material)
+
+
+@dataclass(frozen=True)
+class Smooth:
+    """The nodes ``start``, plus a sum of the shape's smooth modes whose squared amounts cost ``weight``."""
+
+    shape: Shape
+    start: np.ndarray
+    weight: float
+
+    def step(self, nodes: np.ndarray, pulls: Pulls, stiffness: float) -> np.ndarray:
+        modes = self.shape.rim_modes[pulls.index]
+        gaps = pulls.goal - self.shape.rim(self.start)[pulls.index]
+        extra, rows = pulls.along - pulls.across, (modes * pulls.direction[:, None]).view(float)
+        plain = modes.T * pulls.across
+        matrix, block = (
+            (rows.T * extra) @ rows,
+            plain @ modes + stiffness * self.weight * np.eye(modes.shape[1]),
+        )
+        matrix[::2, ::2] += block
+        matrix[1::2, 1::2] += block
+        right = rows.T @ (extra * (gaps * pulls.direction.conj()).real) + (plain @ gaps).view(float)
+        return self.start + self.shape.modes @ np.linalg.solve(matrix, right).view(complex)
+
+    def energy(self, nodes: np.ndarray) -> float:
+        amounts = np.linalg.lstsq(self.shape.modes, nodes - self.start)[0]
+        return self.weight * float(np.sum(abs(amounts) ** 2))
+
+
+@dataclass(frozen=True)
+class Touched:
+    """The nodes ``start``, plus a small correction whose gradient and curvature cost ``weight``."""
+
+    shape: Shape
+    start: np.ndarray
+    weight: float
+
+    def step(self, nodes: np.ndarray, pulls: Pulls, stiffness: float) -> np.ndarray:
+        elasticity = self.shape.elasticity
+        system = elasticity.linearise(nodes, Material(0, 0, 0))  # only the guard against folds
+        gradients = [(form, 0.1 * elasticity.area) for form in (elasticity.p, elasticity.q)]
+        for form, share in gradients + elasticity.curvatures:
+            weight = stiffness * self.weight * share
+            system.add(form, weight, weight * form(self.start))
+        system.pull(self.shape.rim[pulls.index], pulls.goal, pulls.direction, pulls.along, pulls.across)
+        return system.solve()

@@ -1,0 +1,97 @@
+import cv2
+import numpy as np
+import pytest
+
+from segbench.datasets.registry import open_dataset
+from segbench.errors import InputError
+from segbench.methods.matching.arap.method import arap
+from segbench.methods.matching.pictures import grey, pixel_grid
+from segbench.metrics.matching import end_point_errors, matching_scores
+
+
+def load(spec, which):
+    return [case.load() for case in open_dataset(spec).cases[which]]
+
+
+def error(reference, target, truth, **options):
+    return np.nanmean(end_point_errors(arap(reference, target, **options)[0], truth))
+
+
+def turned(sample, degrees, scale=1.0):
+    """The sample with its target turned and scaled into a square frame."""
+    height, width = sample.query.shape[:2]
+    side = round(1.15 * scale * max(height, width))
+    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, scale)
+    matrix[:, 2] += (side - width) / 2, (side - height) / 2
+    target = cv2.warpAffine(sample.query, matrix, (side, side), borderMode=cv2.BORDER_REPLICATE)
+    grid = pixel_grid(sample.query.shape)
+    truth = (grid + sample.truth) @ matrix[:, :2].T + matrix[:, 2] - grid
+    return sample.support[0], target if target.ndim == 3 else np.rint(target), truth
+
+
+def test_accuracy_on_silhouettes():
+    samples = load("deform:split=dev", np.s_[::5])
+    rows = [matching_scores(*s.support, s.query, arap(*s.support, s.query)[0], s.truth) for s in samples]
+    for family, floor in (("articulated", 0.5), ("elastic", 1.0)):
+        errors = [
+            row["epe"] for row, s in zip(rows, samples, strict=True) if s.attributes["family"] == family
+        ]
+        assert np.mean(errors) < floor
+    assert np.mean([row["folds"] for row in rows]) < 0.001
+
+
+@pytest.mark.parametrize(("case", "degrees"), [(1, 90), (37, -70), (45, -90), (61, 55), (89, 80)])
+def test_silhouettes_survive_a_turn(case, degrees):
+    (sample,) = load("deform:split=dev", np.s_[case : case + 1])
+    assert error(*turned(sample, degrees)) < 1
+
+
+def test_a_half_turn_on_request_and_another_scale():
+    (sample,) = load("deform:split=dev,size=400", np.s_[57:58])
+    assert error(*turned(sample, 170, 0.5), max_turn=180) < 2
+
+
+def test_separate_components_move_apart():
+    reference, target = np.zeros((2, 70, 90), np.float32)
+    reference[10:40, 10:22] = target[14:44, 8:20] = 1
+    reference[30:50, 50:75] = target[25:45, 54:79] = 1
+    reference[65, 3] = 1
+    flow, _ = arap(reference, target)
+    np.testing.assert_allclose([flow[25, 15], flow[40, 60]], [[-2, 4], [4, -5]], atol=0.3)
+
+
+def test_accuracy_on_colour_and_grey():
+    samples = load("deform-colour:split=dev", np.s_[::5])
+    assert np.mean([error(*s.support, s.query, s.truth) for s in samples]) < 0.25
+    assert error(grey(samples[1].support[0]), samples[1].query, samples[1].truth) < 0.5
+
+
+@pytest.mark.parametrize(("degrees", "scale"), [(90, 1.0), (-60, 2.0)])
+def test_photographs_survive_a_turn(degrees, scale):
+    (sample,) = load("deform-colour:split=dev", np.s_[:1])
+    assert error(*turned(sample, degrees, scale)) < 0.4 * scale
+
+
+SHAPES = [(1, 1), (1, 9), (2, 2), (3, 200), (17, 5), (60, 70)]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("kind", ["empty", "full", "speckle", "noise", "dot"])
+def test_odd_pictures_give_a_finite_flow(shape, kind):
+    rng = np.random.default_rng(0)
+
+    def picture(shape):
+        noise = rng.random(shape, np.float32)
+        masks = {"empty": noise < 0, "full": noise >= 0, "speckle": noise < 0.5, "dot": noise == noise.max()}
+        return masks.get(kind, noise).astype(np.float32)
+
+    for other in (shape, (11, 8)):
+        flow, _ = arap(picture(shape), picture(other), max_turn=0)
+        assert flow.shape == (*shape, 2)
+        assert np.isfinite(flow).all()
+
+
+@pytest.mark.parametrize("options", [{"max_turn": -1}, {"max_turn": float("nan")}, {"stiffness": 0}])
+def test_options_out_of_range_are_refused(options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        arap(np.ones((8, 8)), np.ones((8, 8)), **options)
