@@ -20,6 +20,8 @@ from segbench.methods.segmentation.scaling import View, map_points, resized
 
 #: Pixels in the first pass: the first number, or up to the second to give the object the third.
 _FRAME, _LARGEST_FRAME, _OBJECT = 60_000, 160_000, 1500
+#: The fewest pixels in a close-up.
+_SMALLEST_FRAME = 1000
 #: The object's pixels in the second pass, and the margin round it in units of the root of its area.
 _CLOSE_UP, _MARGIN = 9000, 0.6
 #: The template is learnt at these gains, and its patches at these zooms in the two passes.
@@ -146,11 +148,12 @@ def _belief(forest: np.ndarray, ratio: np.ndarray) -> np.ndarray:
 
 
 def _around(image: np.ndarray, overview: View, region: np.ndarray, zoom: float) -> View:
-    """A close-up of a region of the picture's overview, of at most `_LARGEST_FRAME` pixels."""
+    """A close-up of a region of the picture's overview, neither tiny nor huge."""
     corners = map_points(overview.to_full, hull(region))
     margin = (_MARGIN * np.sqrt(region.sum()) + 4) / overview.scale
     sides = np.minimum(np.ptp(corners, axis=0) + 2 * margin, image.shape[1::-1])
-    return close_up(image, corners, margin, min(zoom, np.sqrt(_LARGEST_FRAME / sides.prod())))
+    limits = np.sqrt(np.array([_SMALLEST_FRAME, _LARGEST_FRAME]) / sides.prod())
+    return close_up(image, corners, margin, np.clip(zoom, *limits))
 
 
 def _mask_in(view: View, mask: np.ndarray) -> np.ndarray:

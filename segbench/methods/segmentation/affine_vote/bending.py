@@ -73,8 +73,11 @@ class Bender:
     def unbent(self, pose: np.ndarray) -> Fit:
         return Fit(pose, np.zeros((6 + len(self._knots[0]) * len(self._knots[1]), 2)))
 
-    def refine(self, fit: Fit, pyramid: Pyramid, area: float, steps: int) -> Fit:
-        """The fit after some Gauss-Newton steps, with the object drawn on at most ``area`` pixels."""
+    def refine(self, fit: Fit, pyramid: Pyramid, area: float, steps: int, outlined: bool = True) -> Fit:
+        """The fit after some Gauss-Newton steps, with the object drawn on at most ``area`` pixels.
+
+        The outline pulls only if the object is ``outlined``, and not a mere region of a larger surface.
+        """
         frame = self._frame(fit, area)
         zoom = np.linalg.det(frame.to_picture) ** -0.5
         source = pyramid.view(max(int(level_of(1.12 * zoom)), 0))
@@ -82,8 +85,9 @@ class Bender:
         grid, seen, bend = pixel_grid(picture.shape), texture(picture), fit.bend
         soft = blurred(frame.cover, 1.2)
         model = _Model(texture(_staged(frame, soft, sampled(picture, grid + frame.shifts(bend)))))
+        support = np.minimum(4 * soft, 1) if outlined else (blurred(soft, 1.5) > 0.95).astype(np.float32)
         for _ in range(steps):
-            terms = model.normal_terms(sampled(seen, grid + frame.shifts(bend)), np.minimum(4 * soft, 1))
+            terms = model.normal_terms(sampled(seen, grid + frame.shifts(bend)), support)
             bend = bend - _step(frame, terms, bend)
         found = sampled(seen, grid + frame.shifts(bend))
         interior = agreement(texture(frame.image), found)[soft >= 0.9 * soft.max()].mean()

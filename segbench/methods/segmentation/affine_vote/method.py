@@ -6,7 +6,6 @@ from typing import Literal
 
 import cv2
 import numpy as np
-from scipy.special import expit
 
 from segbench.methods.registry import method
 from segbench.methods.segmentation.affine_vote.appearance import Appearance
@@ -17,10 +16,11 @@ from segbench.tasks.base import Extras
 
 Result = tuple[np.ndarray, Extras]
 
-#: Above this `Scene.resemblance`, the picture shows the template's scene, and appearance is reliable.
-_SAME_SCENE = 0.6
-#: The evidence that ends the search in another scene, and in the same. A match may fall `_DOUBT` short.
-_ENOUGH_ELSEWHERE, _ENOUGH_HERE, _DOUBT = 0.47, 0.62, 0.12
+#: Above this `Scene.resemblance`, the picture shows the template's scene. Any two grey scenes are alike.
+_SAME_SCENE, _SAME_GREY_SCENE = 0.6, 0.85
+#: The evidence at which a match is accepted, and at which it ends the search. In the template's own scene
+#: appearance is reliable, so more is asked.
+_ELSEWHERE, _SAME = (0.07, 0.15), (0.14, 0.28)
 #: A match leaves nothing to reshape if its outline agrees this well, or if its surroundings do.
 _WHOLE_OUTLINE, _ONE_SURFACE = 0.72, 0.15
 #: Appearance is learnt upright, and holds up to this turn in degrees and this tilt.
@@ -54,6 +54,7 @@ class _Segmenter:
     def __init__(self, template: np.ndarray, mask: np.ndarray, model: str) -> None:
         self._template, self._mask = template, mask
         self._rigid, self._scene = RigidModel(template, mask), Scene(template, mask)
+        self._same_scene = _SAME_GREY_SCENE if _is_grey(template) else _SAME_SCENE
         # Without a background there is nothing to tell the object's appearance from.
         self._model = "rigid" if mask.all() else model
 
@@ -64,32 +65,37 @@ class _Segmenter:
     def __call__(self, image: np.ndarray) -> Result:
         pyramid = Pyramid(image)
         resemblance = self._scene.resemblance(pyramid)
-        enough = _ENOUGH_HERE if resemblance > _SAME_SCENE else _ENOUGH_ELSEWHERE
+        same_scene = resemblance > self._same_scene
+        least, enough = _SAME if same_scene else _ELSEWHERE
         match = None if self._model == "appearance" else self._rigid.match(pyramid, enough)
-        if match and (self._model == "rigid" or match.evidence > enough - _DOUBT):
-            confidence = expit((match.evidence - enough + _DOUBT) / 0.1)
-            match = self._rigid.refined(match, pyramid)
-            if self._model == "auto" and resemblance > _SAME_SCENE and self._has_changed(match, pyramid):
-                region, support = self._appearance.segment(image, self._rigid.pose(match))
+        if match and (self._model == "rigid" or match.evidence > least):
+            confidence = 1 - 1 / (1 + (max(match.evidence, 0) / least) ** 2)
+            pose = self._rigid.pose(match)
+            outlined = self._scene.follows(pyramid, pose) < _ONE_SURFACE
+            match = self._rigid.refined(match, pyramid, outlined)
+            changed = outlined and match.fit.outline < _WHOLE_OUTLINE
+            if self._model == "auto" and same_scene and changed and _is_upright(pose):
+                region, support = self._appearance.segment(image, pose)
                 if support:
                     return _result(region, "reshaped", (confidence + support) / 2)
             return _result(self._rigid.mask(match, image.shape), "matched", confidence)
         if self._model != "rigid":
-            region, support = self._appearance.segment(image)
+            region, support = self._appearance.segment(image, self._hint(match))
             if support:
                 return _result(region, "by appearance", support * resemblance)
         return _result(np.zeros(image.shape[:2], bool), "no match", 0)
 
-    def _has_changed(self, match: Match, pyramid: Pyramid) -> bool:
-        """Whether this is an upright object, apart from its background, with an outline that is new."""
+    def _hint(self, match: Match | None) -> np.ndarray | None:
+        """A weak match's pose, if it is upright, as few wrong ones are."""
+        if match is None or match.evidence < _ELSEWHERE[0]:
+            return None
         pose = self._rigid.pose(match)
-        turn = np.degrees(np.arctan2(pose[1, 0] - pose[0, 1], pose[0, 0] + pose[1, 1]))
-        return bool(
-            abs(turn) < _MOST_TURN
-            and np.linalg.cond(pose[:2, :2]) < _MOST_TILT
-            and match.fit.outline < _WHOLE_OUTLINE
-            and self._scene.follows(pyramid, pose) < _ONE_SURFACE
-        )
+        return pose if _is_upright(pose) else None
+
+
+def _is_upright(pose: np.ndarray) -> bool:
+    turn = np.degrees(np.arctan2(pose[1, 0] - pose[0, 1], pose[0, 0] + pose[1, 1]))
+    return bool(abs(turn) < _MOST_TURN and np.linalg.cond(pose[:2, :2]) < _MOST_TILT)
 
 
 def _result(mask: np.ndarray, outcome: str, confidence: float) -> Result:

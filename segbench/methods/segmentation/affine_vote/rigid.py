@@ -5,28 +5,27 @@ from dataclasses import dataclass
 import numpy as np
 
 from segbench.methods.segmentation.affine_vote.bending import Bender, Fit
-from segbench.methods.segmentation.affine_vote.searching import Search
+from segbench.methods.segmentation.affine_vote.searching import Candidate, Search
 from segbench.methods.segmentation.affine_vote.texture import Pyramid
 from segbench.methods.segmentation.affine_vote.views import Renderer
 from segbench.methods.segmentation.scaling import template_view
 
-#: A pose is checked once its lead is this share of the evidence that would end the search.
-_PROMISING = 0.15
+#: A pose with less lead never ends the search.
+_PROMISING = 0.1
 #: The object's pixels and the number of steps: for the check, then for each stage of refinement.
 _CHECK, _STAGES = (2000, 4), ((3000, 3), (10_000, 3))
 
 
 @dataclass(frozen=True)
 class Match:
-    """A fit, and its pose's lead over chance in the search."""
+    """A fit and the evidence for it, which is near zero for a wrong one.
+
+    The evidence is the geometric mean of the pose's lead and its outline's agreement, less the score that
+    chance gives. The search ignores the outline, so the two are seldom both high by accident.
+    """
 
     fit: Fit
-    lead: float
-
-    @property
-    def evidence(self) -> float:
-        """Texture and outline together. The search ignores the outline, so the two seldom agree by chance."""
-        return self.lead + self.fit.outline
+    evidence: float
 
 
 class RigidModel:
@@ -35,30 +34,33 @@ class RigidModel:
     def __init__(self, template: np.ndarray, mask: np.ndarray) -> None:
         self._view = template_view(template, mask, margin=4)
         renderer = Renderer(self._view.image, self._view.mask)
-        self._search, self._bender = Search(renderer, np.count_nonzero(mask)), Bender(renderer)
+        self._search, self._bender = Search(renderer, mask), Bender(renderer)
 
     def match(self, pyramid: Pyramid, enough: float) -> Match | None:
-        """The first match with ``enough`` evidence, or else the best; None if nothing resembles the object."""
+        """The first match with ``enough`` evidence, or else the best, if there is any."""
         fits: dict[bytes, Fit] = {}
 
-        def checked(pose: np.ndarray, lead: float) -> Match:
-            key = pose.tobytes()
+        def checked(candidate: Candidate) -> Match:
+            key = candidate.pose.tobytes()
             if key not in fits:
-                fits[key] = self._bender.refine(self._bender.unbent(pose), pyramid, *_CHECK)
-            return Match(fits[key], float(lead))
+                fits[key] = self._bender.refine(self._bender.unbent(candidate.pose), pyramid, *_CHECK)
+            joint = np.sqrt(max(candidate.lead, 0) * max(fits[key].outline, 0))
+            return Match(fits[key], float(joint - candidate.chance))
 
-        candidates = []
-        for poses, leads in self._search(pyramid):
-            candidates = list(zip(poses, leads, strict=True))
-            if candidates and leads[0] > _PROMISING * enough and checked(*candidates[0]).evidence > enough:
-                return checked(*candidates[0])
-        return max((checked(*each) for each in candidates), key=lambda match: match.evidence, default=None)
+        candidates: list[Candidate] = []
+        for candidates in self._search(pyramid):
+            if candidates and candidates[0].lead > _PROMISING:
+                match = checked(candidates[0])
+                if match.evidence > enough:
+                    return match
+        return max(map(checked, candidates), key=lambda match: match.evidence, default=None)
 
-    def refined(self, match: Match, pyramid: Pyramid) -> Match:
+    def refined(self, match: Match, pyramid: Pyramid, outlined: bool) -> Match:
+        """The match at a finer scale. ``outlined`` is as for `Bender.refine`."""
         fit = match.fit
         for area, steps in _STAGES:
-            fit = self._bender.refine(fit, pyramid, area, steps)
-        return Match(fit, match.lead)
+            fit = self._bender.refine(fit, pyramid, area, steps, outlined)
+        return Match(fit, match.evidence)
 
     def pose(self, match: Match) -> np.ndarray:
         """The match's 3x3 affine map from the whole template to the picture."""

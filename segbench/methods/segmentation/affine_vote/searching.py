@@ -1,6 +1,7 @@
 """The search for the object's affine pose, from large objects to small."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -21,19 +22,29 @@ _COMPONENTS = 39
 _TILE, _VOTERS, _PROPOSED = 512, 800, 150
 #: Poses that go on to the fine alignment, and that are returned.
 _SHORTLIST, _KEPT = 30, 3
-#: The score that chance gives is the shortlist's median, unless most of the shortlist is right.
-_MOST_BY_CHANCE = 0.15
-#: The object is sought down to this share of its size in the template.
-_SMALLEST = 0.3
+#: The score that chance gives is the median of the shortlist's distinct losers, within these limits.
+_LEAST_BY_CHANCE, _MOST_BY_CHANCE = 0.04, 0.35
+#: The object is sought between these multiples of its size in the template; the second grows with the frame.
+_SMALLEST, _BIGGEST = 0.3, 4.0
 #: The most pixels in a level: where the object would be much smaller than in the template, and anywhere.
 _SPECULATIVE, _LARGEST = 250_000, 14_000_000
 _MOST_TILT = 6.0
 
 
-class Search:
-    """A template's spots and textures in all views. ``full_area`` is the object's, before any resizing."""
+@dataclass(frozen=True)
+class Candidate:
+    """A 3x3 pose, the score that wrong poses reach in this picture, and its own score's lead over that."""
 
-    def __init__(self, renderer: Renderer, full_area: int) -> None:
+    pose: np.ndarray
+    lead: float
+    chance: float
+
+
+class Search:
+    """A template's spots and textures in all views. ``mask`` is the object's, before any resizing."""
+
+    def __init__(self, renderer: Renderer, mask: np.ndarray) -> None:
+        full_area, self._template_pixels = np.count_nonzero(mask), mask.size
         self._renderer, self._area = renderer, float(np.clip(full_area, *_AREAS))
         self._expected = np.sqrt(self._area / full_area)
         views = renderer.views(self._area)
@@ -45,11 +56,11 @@ class Search:
         self._axes = np.linalg.eigh(descriptors.T @ descriptors)[1][:, -_COMPONENTS:]
         self._descriptors = descriptors @ self._axes
 
-    def __call__(self, pyramid: Pyramid) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """After each round: the best distinct poses so far (N, 3, 3), and their scores' lead over chance."""
+    def __call__(self, pyramid: Pyramid) -> Iterator[list[Candidate]]:
+        """After each round: the best distinct poses so far, best first."""
         if not len(self._spots):
             return
-        poses, scores, chance = np.empty((0, 3, 3)), np.empty(0), 0.0
+        poses, scores, chance = np.empty((0, 3, 3)), np.empty(0), _LEAST_BY_CHANCE
         matches: list[tuple[Features, np.ndarray, np.ndarray]] = []
         for levels in self._rounds(pyramid.image.shape):
             matches = matches[-1:] + [self._match(pyramid, level) for level in levels]
@@ -61,11 +72,18 @@ class Search:
             moved, rough = self._rough.align(pyramid, finest, proposed, 4)
             shortlist = np.concatenate([proposed[:5], moved[self._best(moved, rough, pyramid, _SHORTLIST)]])
             moved, fine = self._fine.align(pyramid, finest, shortlist, 6)
-            chance = float(np.clip(np.median(fine), chance, _MOST_BY_CHANCE))
+            losers = fine[self._best(moved, fine, pyramid, _SHORTLIST)[1:]]
+            if len(losers) >= _SHORTLIST // 4:
+                chance = float(np.clip(np.median(losers), chance, _MOST_BY_CHANCE))
             poses, scores = np.concatenate([poses, moved]), np.append(scores, fine)
             kept = self._best(poses, scores, pyramid, _KEPT)
             poses, scores = poses[kept], scores[kept]
-            yield poses, scores - chance
+            yield [Candidate(pose, score - chance, chance) for pose, score in zip(poses, scores, strict=True)]
+
+    def _most_area(self, pixels: int) -> float:
+        """The most that the object may cover of a picture of so many pixels."""
+        grown = self._area * (_BIGGEST / self._expected) ** 2 * max(pixels / self._template_pixels, 1)
+        return min(grown, 1.5 * pixels)
 
     def _rounds(self, shape: tuple[int, ...]) -> Iterator[range]:
         """Runs of levels, coarse to fine. Small levels are cheap, and are taken together."""
@@ -77,14 +95,14 @@ class Search:
         wanted = min(level_of(self._expected / _SMALLEST), max(level_with(_SPECULATIVE / 4), 0))
         affordable = min(level_with(_SPECULATIVE), level_of(1.6 * self._expected))
         finest = int(max(wanted, affordable, level_with(_LARGEST), -2))
-        level = min(level_with(self._area), int(level_of(8 / min(shape[:2]))))
+        level = int(level_of(max(np.sqrt(self._area / self._most_area(pixels)), 8 / min(shape[:2]))))
         while level >= finest:
             last = min(level - (level > level_with(60_000)), level_with(12_000))
             yield range(level, max(last, finest) - 1, -1)
             level = last - 1
 
     def _match(self, pyramid: Pyramid, level: int) -> tuple[Features, np.ndarray, np.ndarray]:
-        """A level's spots, without their descriptors; each one's nearest in the template, and its distance."""
+        """A level's spots without descriptors, each one's nearest in the template, and its distance."""
         found = spots(pyramid.texture(level), 0.85).mapped(pyramid.view(level).to_full)
         indices, _ = closest(found.descriptors @ self._axes, self._descriptors)
         distances = 1 - np.einsum("ij,ij->i", found.descriptors, self._spots.descriptors[indices])
@@ -109,11 +127,11 @@ class Search:
         return np.concatenate(poses)[np.argsort(-np.concatenate(counts), kind="stable")]
 
     def _plausible(self, poses: np.ndarray, pyramid: Pyramid) -> np.ndarray:
-        """Which poses neither mirror nor flatten the object, nor make it tiny or far larger than the picture."""
+        """Which poses neither mirror nor flatten the object, nor make it tiny or huge."""
         determinants = np.linalg.det(poses)
         areas = determinants * self._renderer.area
         rounded = (poses[:, :2, :2] ** 2).sum(axis=(1, 2)) < (_MOST_TILT + 1 / _MOST_TILT) * determinants
-        return rounded & (areas > self._area / 6) & (areas < 4 * pyramid.image[..., 0].size)
+        return rounded & (areas > self._area / 6) & (areas < 2 * self._most_area(pyramid.image[..., 0].size))
 
     def _best(self, poses: np.ndarray, scores: np.ndarray, pyramid: Pyramid, count: int) -> np.ndarray:
         """The indices of the best plausible poses, leaving out any that nearly repeats a better one."""

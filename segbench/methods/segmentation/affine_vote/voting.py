@@ -1,4 +1,4 @@
-"""Poses from single matches: a match's two frames give a whole affine map, and matches vote for each other."""
+"""Poses from single matches: a match's frames give a whole affine map, and matches vote for each other."""
 
 import numba
 import numpy as np
