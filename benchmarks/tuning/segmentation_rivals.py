@@ -1,7 +1,7 @@
 """Tune a segmentation rival: ``python -m benchmarks.tuning.segmentation_rivals socoseg sources=4/8/16``.
 
-One pass of coordinate search on the mean Jaccard over dev tiers of ``leaves`` and, where they are at hand, the
-DAVIS clips. Each parameter in turn tries its listed values, and keeps one that gains.
+One pass of coordinate search on the mean Jaccard over dev tiers of ``leaves`` and, where they are at hand,
+the DAVIS clips. Each parameter in turn tries its listed values, and keeps one that gains.
 """
 
 import argparse
@@ -50,7 +50,7 @@ def main():
     parser.add_argument("--tiers", default="paper/easy/medium")
     parser.add_argument("--templates", type=int, default=10)
     parser.add_argument("--every", type=int, default=2, help="take every n-th DAVIS frame")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     info, declaration = builtin_methods()["segmentation", options.method]
     function = declaration.load()
     sets = load(options.tiers.split("/"), options.templates, options.every)

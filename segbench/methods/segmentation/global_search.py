@@ -142,7 +142,7 @@ def _search(
     _, _, width, height = cv2.boundingRect(mask.astype(np.uint8))
     if not width:
         raise InputError("the template's mask is empty.")
-    # An object too large for the picture was photographed at a higher resolution: it keeps its share of the frame.
+    # An object too large for the picture was taken at a higher resolution: it keeps its share of the frame.
     too_large = height > image.shape[0] or width > image.shape[1]
     relative = min(np.divide(image.shape[:2], mask.shape)) if too_large else 1
     area = image.shape[0] * image.shape[1]

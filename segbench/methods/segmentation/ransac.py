@@ -38,9 +38,9 @@ def sift_ransac(
     template: np.ndarray,
     mask: np.ndarray,
     *,
-    contrast: float = 0.02,
+    contrast: float = 0.01,
     root: bool = True,
-    ratio: float = 0.85,
+    ratio: float = 0.9,
     tolerance: float = 4.0,
 ) -> "Matcher":
     """SIFT matches and an affine map fitted by RANSAC.
@@ -75,7 +75,7 @@ def asift_ransac(
     mask: np.ndarray,
     *,
     tilts: int = 5,
-    contrast: float = 0.04,
+    contrast: float = 0.015,
     root: bool = True,
     ratio: float = 0.85,
     tolerance: float = 4.0,
@@ -97,7 +97,7 @@ def asift_ransac(
 
     def detect(grey: np.ndarray, mask: np.ndarray | None = None) -> Features:
         if grey.size > _SIMULATED_AREA or min(grey.shape) < 16:
-            return sift(grey, mask, contrast=contrast, root=root, limit=_MOST_KEYPOINTS // 4)
+            return sift(grey, mask, contrast=contrast, root=root, limit=_MOST_KEYPOINTS)
         detector = cv2.AffineFeature_create(cv2.SIFT_create(contrastThreshold=contrast), maxTilt=tilts)
         allowed = None if mask is None else mask.astype(np.uint8) * np.uint8(255)
         return _as_arrays(*detector.detectAndCompute(grey, allowed), root=root)

@@ -25,7 +25,7 @@ _LEAST_CONDUCTANCE = 1e-6
     departures=[
         "Written without the authors' code; the constants are ours.",
         "Superpixels are SLIC's and not TurboPixels, and are described by their mean Lab colour alone.",
-        "Every superpixel is a candidate source, and the best pair is found exactly, not by belief propagation.",
+        "Every superpixel may be a source, and the best pair is found exactly, not by belief propagation.",
         "The method is unsupervised: the template's mask only says which segments are the object.",
     ],
 )
@@ -33,13 +33,13 @@ def socoseg(
     template: np.ndarray,
     mask: np.ndarray,
     *,
-    sources: int = 8,
+    sources: int = 64,
     superpixels: int = 400,
-    compactness: float = 10.0,
+    compactness: float = 20.0,
     lightness: float = 1.0,
-    contrast: float = 1.0,
-    leak: float = 0.01,
-    coupling: float = 4.0,
+    contrast: float = 8.0,
+    leak: float = 0.05,
+    coupling: float = 64.0,
 ) -> Callable[[np.ndarray], tuple[np.ndarray, Extras]]:
     """Co-segmentation by submodular optimisation on anisotropic diffusion (CoSand).
 
@@ -112,7 +112,7 @@ class Diffusion:
         self.free = np.ones(len(green), bool)
 
     def gains(self) -> np.ndarray:
-        """By how much a source at each node c would raise the summed temperature: (1 - u_c) (G 1)_c / G_cc."""
+        """What a source at each node c would add to the summed temperature: (1 - u_c) (G 1)_c / G_cc."""
         own = np.where(self.free, self._green.diagonal(), np.inf)
         return (1 - self.temperatures) * self._green.sum(axis=1) / own
 
@@ -125,7 +125,7 @@ class Diffusion:
 
 
 def place_sources(first: np.ndarray, second: np.ndarray, similarity: np.ndarray, count: int) -> np.ndarray:
-    """Pairs of nodes, one in each medium, that in turn maximise the product of their gains and similarity."""
+    """Pairs of nodes, one in each medium, that in turn maximise gain times gain times similarity."""
     media = Diffusion(first), Diffusion(second)
     pairs = []
     for _ in range(min(count, *similarity.shape)):

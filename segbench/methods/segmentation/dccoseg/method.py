@@ -31,15 +31,15 @@ def dccoseg(
     template: np.ndarray,
     mask: np.ndarray,
     *,
-    classes: int = 4,
+    classes: int = 16,
     superpixels: int = 150,
     compactness: float = 10.0,
     landmarks: int = 200,
     freedom: float = 100.0,
-    smoothness: float = 0.1,
+    smoothness: float = 1.0,
     smallest_class: float = 0.05,
-    rounds: int = 8,
-    balance: float = 1.0,
+    rounds: int = 12,
+    balance: float = 0.3,
 ) -> Callable[[np.ndarray], tuple[np.ndarray, Extras]]:
     """Co-segmentation by discriminative clustering, with the multi-class refinement.
 

@@ -46,7 +46,7 @@ def relax(problem: Problem, smallest_class: float) -> np.ndarray:
 
 
 def round_classes(rows: np.ndarray, areas: np.ndarray, count: int) -> np.ndarray:
-    """Split the rows on their first principal component, then the most scattered class likewise, and so on."""
+    """Split the rows on their first principal component, then the most scattered class, and so on."""
     classes = np.zeros(len(rows), int)
     for new in range(1, count):
         splits = []
@@ -71,7 +71,7 @@ def refine(
     cells = len(problem.features)
     features = np.vstack([problem.features.T, np.ones(cells, np.float32)])
     ridge = np.append(np.full(len(problem.spectrum), problem.ridge), 0).astype(np.float32)
-    # The features are orthogonal, so Boehning's bound on the softmax Hessian is diagonal and each step is safe.
+    # With orthogonal features, Boehning's bound on the softmax Hessian is diagonal, and each step is safe.
     curvature = (np.append(problem.spectrum, cells) / 2 + ridge).astype(np.float32)
     weights = np.zeros((labels.shape[1], len(features)), np.float32)
     log_odds = log_softmax(weights @ features, axis=0)
@@ -89,7 +89,7 @@ def refine(
 def label_energy(
     problem: Problem, labels: np.ndarray, losses: np.ndarray, balance: float
 ) -> tuple[float, np.ndarray]:
-    """The terms of the energy that depend on the labels, and their gradient. ``losses`` are summed over cells."""
+    """The terms that depend on the labels, and their gradient. ``losses`` are summed over cells."""
     cells = len(problem.features)
     rough, sizes = problem.laplacian @ labels, problem.shares @ labels + 1e-6
     value = np.vdot(losses + rough, labels) / cells + balance * xlogy(sizes, sizes).sum() / 2
