@@ -14,7 +14,7 @@ from segbench.tasks import get_task
 # readers. No palette keeps fifteen colours apart for everyone, so markers and labels always go with them.
 PALETTE = (
     *("#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#222222"),
-    *("#332288", "#999933", "#882255", "#44aa99", "#117733", "#aa4499", "#888888", "#cc6677"),
+    *("#332288", "#999933", "#882255", "#44aa99", "#117733", "#aa4499", "#888888", "#ddcc77"),
 )
 MARKERS = "osD^vPX<>ph"
 
