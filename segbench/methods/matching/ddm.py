@@ -16,6 +16,8 @@ from segbench.methods.registry import method
 
 #: On coarser lattices, the factors on k_t and k_b and the blur of the features, in elements.
 COARSE_SILHOUETTES, COARSE_PHOTOGRAPHS = (4.0, 2.0, 0.8), (1.5, 0.5, 0.4)
+#: Up to so many elements x labels, a finer level can afford a sweep over every label too.
+CHEAP_SWEEP = 300_000
 
 
 @method(
@@ -97,4 +99,7 @@ def _coarse_to_fine(lattice: Lattice, springs: Springs, radius: int, rounds: int
         start = np.rint(resize_flow(mrf.labels, data.origins.shape)).astype(np.int64)
         mrf = LabelMRF(data, material, start.clip(-data.radius, data.radius))
         local_rounds(mrf, rounds)
+        if data.origins.size * (2 * data.radius + 1) ** 2 <= CHEAP_SWEEP:
+            full_sweeps(mrf, 1, seed)
+            local_rounds(mrf, rounds)
     return mrf

@@ -80,10 +80,6 @@ class LabelMRF:
         """Each node in the window keeps its label or adds ``step`` to it, a step of at most the radius."""
         self._move(True, int(step @ self._basis), window)
 
-    def fuse(self, labels: np.ndarray) -> None:
-        """Each node keeps its label or takes its own from ``labels``."""
-        self._cut(np.ascontiguousarray(labels @ self._basis + self._zero), (0, 0, *self.shape))
-
     def _move(self, relative: bool, code: int, window: Window | None) -> None:
         """Make a move, unless it has failed before and nothing that it depends on has changed since."""
         top, left, bottom, right = window = window or (0, 0, *self.shape)

@@ -13,6 +13,7 @@ import numpy as np
 from segbench.errors import InputError
 
 RIGHT_ANGLE = math.pi / 2
+MAX_MODULUS = 1e9
 
 
 def spring_energy(springs: np.ndarray) -> np.ndarray:
@@ -64,8 +65,8 @@ class Springs:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if not 0 <= value < math.inf:
-                raise InputError(f"{name} must be a finite number, 0 or more; got {value}.")
+            if not 0 <= value <= MAX_MODULUS:
+                raise InputError(f"{name} must be from 0 to {MAX_MODULUS:g}; got {value}.")
 
     def energy(self, displacement: np.ndarray) -> float:
         """E_t + E_b of Eq. 13 for a lattice whose nodes have moved by ``displacement``, (H, W, n).
