@@ -16,6 +16,8 @@ from segbench.methods.matching.arap.system import Stencil, System
 CONFORMAL = np.array([-1 + 1j, 1 + 1j, -1 - 1j, 1 - 1j]) / 4
 SLIVER = 0.1  #: added to every cell's cover, so that one which the region barely enters still holds together
 THINNEST = 0.4  #: a cell that is squeezed below this stiffens, which keeps it from folding
+BARRIER = 10.0
+MOST_FOLDED = 0.004
 DAMPING = 1e-4
 
 
@@ -84,13 +86,21 @@ class Elasticity:
         p, q = self.p(points), abs(self.q(points))
         turn, size = unit(p), self._size(abs(p))
         weight = stiffness * self.area * cauchy_weight(q**2 + (abs(p) - size) ** 2, material.strain_limit)
-        barrier = np.maximum(0, THINNEST * size - abs(p) + q) * 10 * self.area
+        barrier = np.maximum(0, THINNEST * size - abs(p) + q) * BARRIER * self.area
         system.pull(self.p, size * turn, turn, material.scale * weight + barrier, np.zeros_like(weight))
         system.add(self.q, material.shear * weight + barrier)
         for form, share in self.curvatures:
             yielded = cauchy_weight(abs(form(points)) ** 2, material.bend_limit)
             system.add(form, stiffness * material.bend * share * yielded)
         return system
+
+    def unfolded(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """The step from ``before`` to ``after``, cut short if it would fold more than a trace."""
+        for _ in range(4):
+            if self.area @ (abs(self.q(after)) > abs(self.p(after))) <= MOST_FOLDED * self.area.sum():
+                return after
+            after = (before + after) / 2
+        return before
 
     def _size(self, stretches: np.ndarray) -> float:
         """The scale at which cells are at rest: their mean, so that a uniform zoom is free, within reason."""

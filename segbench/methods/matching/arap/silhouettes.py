@@ -5,6 +5,7 @@ Lengths are in cells of the reference's mesh. The target is centred, and scaled 
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -88,12 +89,13 @@ class Problem:
         return kept[:3]
 
     def fits(self, start: np.ndarray) -> Iterator[Fit]:
-        """Finished fits from a rough one: jointed by transport, jointed by alignment, and smooth."""
+        """Finished fits from a rough one: jointed after a bold, an ordered and a cautious search, and smooth."""
         turned = self.shape.rest * np.exp(1j * self.shape.turn(start))
         stiff, jointed = Jointed(self.shape, SEARCH), Jointed(self.shape, JOINTS)
         for nodes in (
             self._anneal(stiff, start, transport, 4, (1, 0.5), (0.5, 0.5)),
             self._anneal(stiff, turned, alignment, 7, (8, 1.2), (1, 0.5)),
+            self._anneal(stiff, turned, partial(transport, balance=0.5), 9, (1.2, 0.3), (2, 2)),
         ):
             nodes = self._settle(jointed, nodes, JOINTED_TOLERANCE, 1)
             yield Fit("jointed", nodes, self._score(nodes, self.stiffness * jointed.energy(nodes)))
@@ -129,7 +131,8 @@ class Problem:
         for scale, stiffness in np.geomspace(
             [scales[0], stiffnesses[0]], [scales[1], stiffnesses[1]], rounds
         ):
-            nodes = body.step(nodes, pull(self.shape.moved(nodes), self.goal, scale), stiffness)
+            pulls = pull(self.shape.moved(nodes), self.goal, scale)
+            nodes = self.shape.elasticity.unfolded(nodes, body.step(nodes, pulls, stiffness))
         return nodes
 
     def _score(self, nodes: np.ndarray, prior: float, tolerance: float = JUDGING_TOLERANCE) -> float:

@@ -3,19 +3,14 @@
 Settings = dict[str, dict[str, float]]
 
 SILHOUETTES: Settings = {
-    "dis": {"clip": 4, "centre": 1, "side": 160, "patch": 8, "stride": 2, "smoothness": 20, "iterations": 10},
+    "dis": {"clip": 4, "centre": 1, "side": 80, "patch": 4, "stride": 1, "smoothness": 40, "iterations": 10},
     "tvl1": {
-        "clip": 8,
-        "centre": 1,
-        "side": 80,
-        "attachment": 30,
-        "tightness": 0.3,
-        "warps": 10,
+        "clip": 11, "centre": 1, "side": 113, "attachment": 30, "tightness": 0.42, "warps": 10,
         "iterations": 10,
     },
-    "demons": {"clip": 2, "centre": 1, "sigma": 0.7, "fluid": 1, "step": 1, "coarsest": 20, "iterations": 50},
-    "syn": {"clip": 4, "centre": 1, "sigma": 4, "radius": 4, "step": 0.25, "coarsest": 20, "iterations": 50},
-}
+    "demons": {"clip": 4, "centre": 0, "sigma": 1, "fluid": 4, "step": 1, "coarsest": 20, "iterations": 50},
+    "syn": {"clip": 4, "centre": 0, "sigma": 8, "radius": 4, "step": 0.12, "coarsest": 20, "iterations": 50},
+}  # fmt: skip
 
 PHOTOGRAPHS: Settings = {
     "dis": {"side": 192, "patch": 8, "stride": 2, "smoothness": 20, "iterations": 10},
