@@ -23,7 +23,7 @@ _HOMES = {
     "compare": "api.compare",
     "sweep": "api.sweep",
     "paper": "api.paper",
-    "load_results": "runner.results",
+    "load_results": "api.results",
 }
 __all__ = list(_HOMES)
 

@@ -1,12 +1,10 @@
 """``segbench.compare``."""
 
 import os
-from dataclasses import replace
-from pathlib import Path
 
+from segbench.api.results import load_results
 from segbench.reports.comparison import Comparison, compare_results
-from segbench.reports.packing import unpacked
-from segbench.runner.results import Results, load_results
+from segbench.runner.results import Results
 
 
 def compare(old: str | os.PathLike[str] | Results, new: str | os.PathLike[str] | Results) -> Comparison:
@@ -21,12 +19,5 @@ def compare(old: str | os.PathLike[str] | Results, new: str | os.PathLike[str] |
     ------
     InputError : if the two differ in a dataset's version, inputs or truth.
     """
-    return compare_results(_loaded(old), _loaded(new))
-
-
-def _loaded(results: str | os.PathLike[str] | Results) -> Results:
-    if isinstance(results, Results):
-        return results
-    folder = Path(results).expanduser()
-    with unpacked(folder) as place:
-        return replace(load_results(place), folder=folder)
+    before, after = (item if isinstance(item, Results) else load_results(item) for item in (old, new))
+    return compare_results(before, after)

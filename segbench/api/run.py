@@ -9,6 +9,8 @@ from typing import Any
 
 from segbench.datasets.registry import open_dataset
 from segbench.errors import InputError
+from segbench.reports.files import check_free
+from segbench.reports.packing import refuse_packed
 from segbench.runner.backends import Backend, InProcess, Processes
 from segbench.runner.contenders import Method
 from segbench.runner.evaluate import Plan, evaluate
@@ -91,12 +93,15 @@ def carry_out(
 ) -> Results:
     """Lock ``out``, `evaluate` the plan with ``options``, and write the report."""
     folder = Path(out).expanduser()
-    with closing(backend), lock(folder, lambda message: print(message, file=sys.stderr)):
-        asked, everything = evaluate(plan, folder, backend, **options)
-        if report:
-            from segbench.reports.write import write_report
+    with closing(backend):
+        refuse_packed(folder)
+        check_free(folder)
+        with lock(folder, lambda message: print(message, file=sys.stderr)):
+            asked, everything = evaluate(plan, folder, backend, **options)
+            if report:
+                from segbench.reports.write import write_report
 
-            write_report(everything, folder)
+                write_report(everything, folder)
     return asked
 
 

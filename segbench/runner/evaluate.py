@@ -54,10 +54,7 @@ def evaluate(
         tracer = Tracer()
         feeds = []
         for dataset, contenders in plan:
-            scorer = digest(
-                sorted(tracer.footprint(modules=[f"segbench.tasks.{dataset.task}"]).files.values())
-            )
-            ledger = Ledger(store, dataset, scorer, run)
+            ledger = Ledger(store, dataset, _scorer(tracer, dataset.task), run)
             entries = [(item, ledger.enter(item.name, item.key, item.record())) for item in contenders]
             feeds.append((Feed(ledger, limit), entries))
         sizes = [feed.total and feed.total * len(entries) for feed, entries in feeds]
@@ -72,6 +69,13 @@ def evaluate(
     for feed, entries in feeds:
         asked |= _rows_of(everything.scores, feed, [contender.name for contender, _ in entries])
     return replace(everything.select(asked), computed=display.computed, reused=display.reused), everything
+
+
+def _scorer(tracer: Tracer, task: str) -> str:
+    """A digest of the code that scores: the task's module, and the metrics that it imports."""
+    files = tracer.footprint(modules=[f"segbench.tasks.{task}"]).files
+    scoring = (file for file in map(Path, files) if file.parent.name == "metrics" or file.stem == task)
+    return digest(sorted(files[str(file)] for file in scoring))
 
 
 def _units(batches: list[Batch], entries: list[tuple[Contender, int]], slot: int) -> list[_Unit]:

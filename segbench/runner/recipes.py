@@ -140,9 +140,10 @@ class _Finder:
             files = [file for file in sorted(path.iterdir()) if _may_hold_methods(file)]
             found = [item for file in files for item in self._by_file(file)]
             found = [item for item in found if not item.info.install_hint()] or found
-        elif path.suffix.lower() in _FILE_KINDS or os.sep in text:
+        elif path.suffix.lower() in _FILE_KINDS or os.sep in text or path.is_file():
             if not _is_method_path(text):
-                raise InputError(f"{text}: no such .py file, .toml file or folder.")
+                cause = "a method's file ends in .py or .toml" if path.exists() else "no such file or folder"
+                raise InputError(f"{text}: {cause}.")
             found = self._by_file(path)
         else:
             names = {name for task, name in builtin_methods() if task in self._tasks}
