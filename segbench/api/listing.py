@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from segbench.catalog import Declaration
-from segbench.datasets.registry import builtin_datasets
+from segbench.catalog import Declaration, declarations
 from segbench.methods.registry import MethodInfo, builtin_methods, plug_ins
 
 
@@ -19,7 +18,7 @@ class Available:
 def available() -> Available:
     """All that can be asked for by name, sorted. None of it is imported."""
     return Available(
-        [item for _, item in sorted(builtin_datasets().items())],
+        sorted(declarations("datasets", "dataset"), key=lambda item: item.name),
         [builtin_methods()[key][0] for key in sorted(builtin_methods())],
         {name: entry.value for name, entry in sorted(plug_ins().items())},
     )

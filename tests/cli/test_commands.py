@@ -26,7 +26,7 @@ def test_help_and_list_import_no_numerical_library(command):
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0 and "typer" in imported
-    assert not imported & {"numba", "cv2", "pandas", "matplotlib", "scipy"}
+    assert not imported & {"numpy", "numba", "cv2", "pandas", "matplotlib", "scipy"}
 
 
 def test_list_describes_a_method(cli):
