@@ -46,9 +46,8 @@ def main():
     rows["arap"] = measure(ours, samples)
     rows["arap:max_turn=0"] = measure(partial(ours, max_turn=0), samples)
 
-    print(
-        "| Method | EPE (px) | Articulated | Elastic | Folds (%) | ms a pair | EPE / best peer's | Time / its |"
-    )
+    print("Ratios are to the peer of least error.\n")
+    print("| Method | EPE (px) | Articulated | Elastic | Folds (%) | ms a pair | EPE ratio | Time ratio |")
     print("| --- |" + " ---: |" * 7)
     for name, (*figures, milliseconds) in rows.items():
         cells = [f"{figure:.3f}".replace("nan", "") for figure in figures]

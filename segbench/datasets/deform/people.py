@@ -8,7 +8,7 @@ from segbench.datasets.deform.outlines import Disc, heading
 from segbench.datasets.deform.skeleton import Bone, Figure, articulated
 
 #: Each part's length, and its radius at shares of that length.
-PARTS = {
+PARTS: dict[str, tuple[float, dict[float, float]]] = {
     "waist": (14, {0: 7.6, 1: 6.4}),
     "chest": (16, {0: 6.4, 0.6: 7.6, 1: 4.5}),
     "head": (11.5, {0: 3.0, 0.5: 2.8, 0.8: 5.2, 1: 5.8}),

@@ -55,7 +55,7 @@ def match_silhouettes(
     problem = Problem(
         Shape(mesh, trace(reference, side), centroid),
         replace(goal, points=(goal.points - centre) / target_side),
-        stiffness,
+        stiffness * np.clip(3 / side, 0.35, 1),  # finer pixels make the outlines more trustworthy
     )
     best = min(
         (fit for start in problem.starts(turns) for fit in problem.fits(start)), key=lambda fit: fit.energy
@@ -89,7 +89,7 @@ class Problem:
         return kept[:3]
 
     def fits(self, start: np.ndarray) -> Iterator[Fit]:
-        """Finished fits from a rough one: jointed after a bold, an ordered and a cautious search, and smooth."""
+        """Finished fits: jointed after a bold, an ordered and a cautious search, and smooth."""
         turned = self.shape.rest * np.exp(1j * self.shape.turn(start))
         stiff, jointed = Jointed(self.shape, SEARCH), Jointed(self.shape, JOINTS)
         for nodes in (

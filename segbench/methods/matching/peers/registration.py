@@ -119,7 +119,6 @@ def _syn(
     coarsest: int,
     iterations: int,
 ) -> np.ndarray:
-    from dipy.align import VerbosityLevels
     from dipy.align.imwarp import SymmetricDiffeomorphicRegistration
     from dipy.align.metrics import CCMetric
 
@@ -130,7 +129,7 @@ def _syn(
         level_iters=[rounds for shape, rounds in levels if min(shape) > 2 * radius + 1],
         step_length=step,
     )
-    solver.verbosity = VerbosityLevels.NONE
+    solver.verbosity = 0
     return solver.optimize(reference, target).get_forward_field()[..., ::-1]
 
 
