@@ -81,7 +81,7 @@ def mcac(
     )
     view = template_view(template, mask)
     features = interior_features(view.image, view.mask)
-    places = one_per_place(features).points
+    places = features.points[one_per_place(features.points)]
     if len(places) < FEWEST_POINTS:
         return partial(no_mask, "too few features in the template")
     kernels = dense_centres(view.mask) if centres == "dense" else places

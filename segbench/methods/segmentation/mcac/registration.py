@@ -80,9 +80,9 @@ def picture_features(image: np.ndarray, mask: np.ndarray | None = None) -> Featu
     return sift(grey_bytes(image), mask, contrast=CONTRAST, root=True)
 
 
-def one_per_place(features: Features) -> Features:
-    """The first feature at each place: SIFT repeats a point for each of its orientations."""
-    return features[np.sort(np.unique(features.points, axis=0, return_index=True)[1])]
+def one_per_place(points: np.ndarray) -> np.ndarray:
+    """The index of the first point at each place: SIFT repeats a point for each of its orientations."""
+    return np.sort(np.unique(points, axis=0, return_index=True)[1])
 
 
 def register(
@@ -100,16 +100,17 @@ def register(
         likeness = nearest(scene.descriptors, template.descriptors)[1][:, 0]
         scene = scene[np.argsort(likeness, kind="stable")[:MOST_TARGETS]]
     # The programme has no notion of an outlier, so it gets the points whose best match stands out most.
-    first, second = nearest(template.descriptors, scene.descriptors, 2)[1].T
-    template = one_per_place(template[np.argsort(first / (second + 1e-6), kind="stable")])
-    costs = descriptor_distances(template.descriptors, scene.descriptors).astype(float)
+    cheapest, distances = nearest(template.descriptors, scene.descriptors, CANDIDATES)
+    order = np.argsort(distances[:, 0] / (distances[:, 1] + 1e-6), kind="stable")
+    order = order[one_per_place(template.points[order])]
+    template, cheapest, distances = template[order], cheapest[order], distances[order]
+    costs = descriptor_distances(template.descriptors[:points], scene.descriptors).astype(float)
     sources = template.points[:points]
-    matched = scene.points[match_locally_affine(sources, scene.points, costs[:points], stiffness=stiffness)]
+    matched = scene.points[match_locally_affine(sources, scene.points, costs, stiffness=stiffness)]
     fitted = _fit_affine(sources, matched, fit)
     if fitted is None or np.linalg.det(fitted[:, :2]) < 1e-4:
         return None
-    cheapest = np.argsort(costs, axis=1)[:, :CANDIDATES]
-    affinities = np.exp(-np.take_along_axis(costs, cheapest, axis=1) / COST_SCALE)
+    affinities = np.exp(-distances.astype(float) / COST_SCALE)
     pose = fitted
     for epsilon in np.multiply(EPSILONS, max(scale_of(fitted), 1)):
         candidates = Candidates(template.points, scene.points[cheapest], affinities, epsilon, normalise)

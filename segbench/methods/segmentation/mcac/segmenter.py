@@ -1,7 +1,7 @@
 """Algorithm 1 from end to end, for one template."""
 
 from dataclasses import dataclass
-from time import perf_counter
+from time import process_time
 from typing import Literal
 
 import numpy as np
@@ -52,10 +52,10 @@ class Segmenter:
     support: int
 
     def __call__(self, image: np.ndarray) -> tuple[np.ndarray, Extras]:
-        started = perf_counter()
+        started = process_time()
         picture = picture_view(image, self.template)
         found = self._register(picture)
-        matched = perf_counter()
+        matched = process_time()
         extras: Extras = {
             "sigma": self.shape.sigma,
             "shape_fit": jaccard(self.template.mask, self.shape.mask()),
@@ -66,11 +66,11 @@ class Segmenter:
             return mask, outcome | extras
         start = picture.to_full @ homogeneous(found.pose)
         extras["initial_mask"] = self.shape.mask(start, image.shape)
-        initialised = perf_counter()
+        initialised = process_time()
         poses, evolution = self._evolve(image, picture, start, found.candidates)
         mask = self.shape.mask(poses[-1], image.shape)
         extras["initial_contour_seconds"] = initialised - matched
-        extras["active_contour_seconds"] = perf_counter() - initialised
+        extras["active_contour_seconds"] = process_time() - initialised
 
         to_working = np.linalg.inv(self.template.to_full)
         ends = map_points(self.template.to_full, found.sources), map_points(picture.to_full, found.matched)

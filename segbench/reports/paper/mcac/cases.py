@@ -15,8 +15,8 @@ _STAGES = {
     "M&R": ("matching_seconds", (17.83, 18.3, 18.53, 17.9, 18.44, 16.27, 10.05)),
     "GC": ("initial_contour_seconds", (4.26, 4.21, 4.20, 4.32, 7.14, 7.10, 2.29)),
     "AC": ("active_contour_seconds", (98.14, 40.93, 82.03, 650.56, 504.97, 401.95, 82.95)),
-    "Total": ("seconds", (120.23, 63.46, 104.75, 672.78, 530.56, 425.32, 95.29)),
 }
+_PAPER_TOTAL = 120.23, 63.46, 104.75, 672.78, 530.56, 425.32, 95.29
 _FIGURE = pd.Index(list(NAMED), name="Figure")
 
 
@@ -37,7 +37,10 @@ def reproduce(study: Study) -> Section:
     )
     rows = experiment.of("mcac")
     ours = {stage: rows[column].to_numpy() for stage, (column, _) in _STAGES.items()}
-    theirs = {f"{stage} (paper)": seconds for stage, (_, seconds) in _STAGES.items()}
+    theirs: dict[str, tuple[float, ...]] = {
+        f"{stage} (paper)": seconds for stage, (_, seconds) in _STAGES.items()
+    }
+    ours["Total"], theirs["Total (paper)"] = sum(ours.values()), _PAPER_TOTAL
     times = pd.DataFrame(ours | theirs, _FIGURE)
     printed = ["Initial (paper)", "Final (paper)"]
     exhibits = [
@@ -54,7 +57,7 @@ def reproduce(study: Study) -> Section:
         study.table(
             "mcac-table2",
             times,
-            title="Table 2: seconds for each stage",
+            title="Table 2: CPU seconds for each stage",
             caption="M&R is matching and registration, GC the generation of the initial contour, "
             "and AC the active "
             "contour. Our pictures are 400 by 320; the paper ran MATLAB on a Core i5-450M.",

@@ -52,8 +52,8 @@ def reproduce(study: Study) -> Section:
         "Fig. 25",
         Verdict.of(None if too_few else ahead and largest < ALPHA),
         f"Mean J over {count} pictures is {means['mcac']:.3f}, against "
-        f"{', '.join(f'{means[rival]:.3f} for {rival}' for rival in _RIVALS)} ({p_value(largest)} "
-        "at most, after "
-        f"Holm's correction). Plain sift-ransac, which the paper leaves out, has {means['sift-ransac']:.3f}.",
+        f"{', '.join(f'{means[rival]:.3f} for {rival}' for rival in _RIVALS)} "
+        f"(at worst {p_value(largest)}, after Holm's correction). Plain sift-ransac, which the paper "
+        f"leaves out, has {means['sift-ransac']:.3f}.",
     )
     return exhibits, [claim]

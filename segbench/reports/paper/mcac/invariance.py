@@ -63,8 +63,8 @@ def _trial(model: ShapeModel, pose: np.ndarray) -> _Trial:
     original = np.concatenate(model.outline)
     explicit, moved = map_points(pose, original), model.with_moved_centres(pose)
     box = explicit.min(axis=0) - 2 * model.sigma, explicit.max(axis=0) + 2 * model.sigma
-    functions = partial(model.decision, pose=pose), moved.decision
-    implicit = {form: _zero_level(phi, *box) for form, phi in zip(_FORMS, functions, strict=True)}
+    traced = _zero_level(partial(model.decision, pose=pose), *box), _zero_level(moved.decision, *box)
+    implicit = dict(zip(_FORMS, traced, strict=True))
     errors = {
         form: normalised_hausdorff(np.concatenate(found), explicit) if found else 1.0
         for form, found in implicit.items()

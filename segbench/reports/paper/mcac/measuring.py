@@ -51,7 +51,7 @@ class Experiment:
         opened = open_dataset(dataset)
         self._cases = {(case.group, case.name): case for case in opened.cases}
         self._results = study.run(opened, list(methods))
-        self.scores = self._results.scores.join(self._results.extras(), rsuffix="_extra")
+        self.scores = self._results.scores.join(self._results.extras())
         #: Whether these are the paper's own pictures, so that scores can be compared with its figures.
         self.comparable = opened.paper
 

@@ -37,7 +37,10 @@ def _noise(study: Study) -> Section:
     for axes, level in zip(grid[:, 1], (5, 20), strict=True):
         show_result(axes, experiment.outcomes(scores[scores["noise"] == level][:1])[0], f"noise {level}")
         axes.set_axis_off()
-    caption = f"One scene, with {len(scores) // len(levels)} draws of Gaussian noise at each level. {KEY}"
+    caption = (
+        f"One scene, with {len(scores) // len(levels)} draws of Gaussian noise at each level. The scores "
+        f"span {np.ptp(scores['jaccard'].to_numpy()):.3f} in all. {KEY}"
+    )
     means = scores.groupby("noise")["jaccard"].mean()
     clean, low, high = means.iloc[0], means[means.index <= 5].min(), means[means.index > 5].min()
     return [study.figure("mcac-fig22", figure, title="Fig. 22: noise", caption=caption)], [
@@ -84,7 +87,7 @@ def _occlusion(study: Study) -> Section:
             title="Occlusion",
             caption=f"Mean J over {len(hidden)} leaves, before and after the active contour.",
         ),
-        _evolution(study, recoveries[:3]),
+        _evolution(study, recoveries),
     ]
     whole, worst = means["Initial"].iloc[0], means["Initial"].min()
     starts, ends = np.transpose([recovery[2][[0, -1]] for recovery in recoveries])
@@ -101,7 +104,9 @@ def _occlusion(study: Study) -> Section:
             "Under occlusion, the active contour still drives a poor start to the boundary.",
             "Fig. 23-24",
             Verdict.of(recovers and ends.mean() > 0.9),
-            f"With 30% hidden and the start displaced on purpose, {by_how_much}; the bound is 0.9.",
+            f"With 30% hidden and the start displaced on purpose, {by_how_much}; the bound is 0.9. "
+            f"{(ends > 0.95).sum()} end above 0.95. From the start that matching gives, mean J goes from "
+            f"{means.loc[30, 'Initial']:.3f} to {means.loc[30, 'Final']:.3f}.",
         ),
     ]
 
@@ -123,8 +128,11 @@ def _recover(outcome: Outcome, index: int) -> tuple[Outcome, np.ndarray, np.ndar
 
 def _evolution(study: Study, recoveries: list[tuple[Outcome, np.ndarray, np.ndarray]]) -> Exhibit:
     steps = [0, 2, 3, 5]
-    figure, grid = panels(len(recoveries), len(steps), width=1.9)
-    for row, (outcome, contours, scores) in zip(grid, recoveries, strict=True):
+    ranked = sorted(recoveries, key=lambda recovery: recovery[2][-1])
+    shown = {"best": ranked[-1], "median": ranked[len(ranked) // 2], "worst": ranked[0]}
+    figure, grid = panels(len(shown), len(steps), width=1.9)
+    for row, (name, (outcome, contours, scores)) in zip(grid, shown.items(), strict=True):
+        row[0].set_ylabel(name)
         truth = loops(outcome.truth)
         for axes, step in zip(row, steps, strict=True):
             show(axes, outcome.sample.query, f"J = {scores[step]:.3f}")

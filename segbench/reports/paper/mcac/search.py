@@ -21,7 +21,7 @@ _FOUND = 0.8
 
 
 def reproduce(study: Study) -> Section:
-    leaves = 2 if study.quick else 10
+    leaves = 2 if study.quick else 30
     energies = _PAPERS if study.quick else _PAPERS | _IMPROVED
     methods = [_spec(method, known) for method in energies.values() for known in (True, False)]
     experiment = Experiment(study, search_cases(leaves), methods)

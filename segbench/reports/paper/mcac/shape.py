@@ -7,18 +7,17 @@ import pandas as pd
 from scipy import stats
 
 from segbench.datasets.leaves.sets import template
-from segbench.methods.segmentation.mcac import Training, train_shape
+from segbench.methods.segmentation.mcac import Training, mcac, train_shape
 from segbench.methods.segmentation.mcac.registration import interior_features, one_per_place
 from segbench.methods.segmentation.mcac.training import SIGMAS, sigma_scores
 from segbench.methods.segmentation.scaling import template_view
 from segbench.metrics.segmentation import jaccard
-from segbench.reports.paper.mcac.measuring import Experiment, Section, p_value
+from segbench.reports.paper.mcac.measuring import Section, p_value
 from segbench.reports.paper.mcac.pictures import KEY, draw, loops, panels, show
 from segbench.reports.paper.mcac.stand_ins import named_cases
 from segbench.reports.paper.study import Claim, Exhibit, Study, Verdict
 from segbench.reports.plots import new_figure
 from segbench.reports.statistics import ALPHA
-from segbench.spec import label
 
 _LEAVES = {"maple": 0, "oak": 1, "holly": 5}
 
@@ -34,11 +33,12 @@ class Leaf:
     @classmethod
     def number(cls, index: int) -> "Leaf":
         view = template_view(*template(index=index))
-        return cls(view.image, view.mask, one_per_place(interior_features(view.image, view.mask)).points)
+        points = interior_features(view.image, view.mask).points
+        return cls(view.image, view.mask, points[one_per_place(points)])
 
 
 def reproduce(study: Study) -> Section:
-    steps = 60 if study.quick else 400
+    steps = 60 if study.quick else 300
     leaves = {name: Leaf.number(index) for name, index in _LEAVES.items()}
     quasi_newton = {name: train_shape(leaf.mask, leaf.points, steps=steps) for name, leaf in leaves.items()}
     plain = {
@@ -86,13 +86,21 @@ def reproduce(study: Study) -> Section:
 
 def _sweep(study: Study) -> tuple[pd.DataFrame, float]:
     """The scores on case 19a at random values of sigma, and the shape's fit at the rule's choice."""
-    sigmas = np.random.default_rng(0).choice(SIGMAS, 50, replace=False)[: 5 if study.quick else None]
-    settings = {"centres": "sift", "training_steps": 60 if study.quick else 200}
-    methods = [label("mcac", settings | {"sigma": round(float(sigma), 1)}) for sigma in sigmas]
-    by_rule = label("mcac", settings)
-    experiment = Experiment(study, named_cases("19a"), [*methods, by_rule])
-    sweep = experiment.scores[experiment.scores["method"] != by_rule].sort_values("sigma")
-    return sweep.dropna(subset="shape_fit"), float(experiment.of(by_rule)["shape_fit"].iloc[0])
+    sigmas = np.random.default_rng(0).choice(SIGMAS, 50, replace=False)[: 4 if study.quick else None]
+    (case,) = named_cases("19a").cases
+    sample = case.load()
+    assert sample.truth is not None
+    rows = []
+    # One picture and many settings: a worker for each setting would take longer to start than to finish.
+    for sigma in [0.0, *np.sort(sigmas)]:
+        segment = mcac(
+            *sample.support, centres="sift", sigma=sigma, training_steps=40 if study.quick else 100
+        )
+        mask, extras = segment(sample.query)
+        rows.append(
+            {"sigma": sigma, "shape_fit": extras["shape_fit"], "jaccard": jaccard(sample.truth, mask)}
+        )
+    return pd.DataFrame(rows[1:]), rows[0]["shape_fit"]
 
 
 def _shapes(study: Study, leaves: dict[str, Leaf], trained: dict[str, Training]) -> Exhibit:

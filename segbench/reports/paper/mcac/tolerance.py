@@ -14,7 +14,7 @@ _ENERGIES = "geodesic", "chan-vese"
 
 
 def reproduce(study: Study) -> Section:
-    tolerances = (0.01, 1.0) if study.quick else (0.002, 0.01, 0.05, 0.2, 0.5, 1.0)
+    tolerances = (0.01, 1.0) if study.quick else (0.002, 0.01, 0.05, 0.2, 1.0)
     methods = {(energy, value): _spec(energy, value) for energy in _ENERGIES for value in tolerances}
     dataset = f"leaves:tier=medium,cases=1,templates={2 if study.quick else 20}"
     experiment = Experiment(study, dataset, list(methods.values()))
