@@ -75,7 +75,7 @@ def asift_ransac(
     mask: np.ndarray,
     *,
     tilts: int = 5,
-    contrast: float = 0.015,
+    contrast: float = 0.01,
     root: bool = True,
     ratio: float = 0.85,
     tolerance: float = 4.0,

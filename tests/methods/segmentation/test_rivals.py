@@ -14,7 +14,7 @@ from segbench.methods.registry import builtin_methods
 from segbench.metrics.segmentation import jaccard
 
 SEARCHING = ["sift-ransac", "asift-ransac", "gs-gac", "gs-chan-vese", "dccoseg", "socoseg"]
-QUICK = {"asift-ransac": {"tilts": 1}, "dccoseg": {"rounds": 2}}
+QUICK = {"asift-ransac": {"tilts": 1}}
 
 
 def prepare(name, picture, mask, **settings):
