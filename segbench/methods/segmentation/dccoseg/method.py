@@ -23,7 +23,7 @@ _SIDE = 160
         "Features are colour counts only, and superpixels are SLIC's and not quick shift's.",
         "The kernel is factored by the Nystrom method and not by incomplete Cholesky, at a lower rank.",
         "The relaxation is solved at rank 8 by L-BFGS, with a penalty for the bounds on class sizes.",
-        "It is rounded by splits on principal components, and not by a normalised cut.",
+        "It is rounded, together with the features, by splits on principal components, not a normalised cut.",
         "The method is unsupervised: the template's mask only says which classes are the object.",
     ],
 )
@@ -72,7 +72,9 @@ def dccoseg(
     def segment(image: np.ndarray) -> tuple[np.ndarray, Extras]:
         picture = Superpixels.of(image, _SIDE, superpixels, compactness)
         problem = Problem.of(first, Cells.of(picture), landmarks, freedom, smoothness)
-        start = round_classes(relax(problem, smallest_class), problem.areas, classes)
+        # The relaxation is of two classes. Split further by itself, it tends to part the two pictures.
+        rows = np.hstack([relax(problem, smallest_class), problem.appearance])
+        start = round_classes(rows, problem.areas, classes)
         labels, energies = refine(problem, np.eye(classes)[start], rounds, balance)
         of_template, of_picture = np.split(labels.argmax(axis=1), [example.superpixels.count])
         chosen = np.isin(of_picture, example.object_classes(of_template, classes))

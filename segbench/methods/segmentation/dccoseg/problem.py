@@ -13,6 +13,7 @@ from segbench.methods.segmentation.cosegmentation import Superpixels, pooling
 BINS = 16
 #: A cell is a square of this many pixels a side, and is described by its counts of colours.
 CELL = 2
+_LEADING_AXES = 24
 _NEIGHBOURHOOD, _COLOUR_DECAY = 2, 0.0025 * 255**2
 
 
@@ -83,6 +84,12 @@ class Problem:
     @property
     def areas(self) -> np.ndarray:
         return self.pool.sum(axis=1).astype(float)
+
+    @property
+    def appearance(self) -> np.ndarray:
+        """Each superpixel's mean on the leading axes of the features, scaled to a mean squared norm of 1."""
+        means = self.pool @ self.features[:, -_LEADING_AXES:] / np.maximum(self.areas, 1)[:, None]
+        return means / (np.linalg.norm(means) / np.sqrt(len(means)) + 1e-3)
 
     def cost_matrix(self) -> np.ndarray:
         """C such that y'Cy is, per cell, the loss of the best ridge regression of y plus y's roughness.
