@@ -42,7 +42,9 @@ def reproduce(study: Study) -> Section:
     leaves = {name: Leaf.number(index) for name, index in _LEAVES.items()}
     quasi_newton = {name: train_shape(leaf.mask, leaf.points, steps=steps) for name, leaf in leaves.items()}
     plain = {
-        name: train_shape(leaf.mask, leaf.points, steps=steps, optimiser="gradient")
+        name: train_shape(
+            leaf.mask, leaf.points, sigma=quasi_newton[name].model.sigma, steps=steps, optimiser="gradient"
+        )
         for name, leaf in leaves.items()
     }
     chosen = quasi_newton["maple"].model.sigma
@@ -91,7 +93,7 @@ def _sweep(study: Study) -> tuple[pd.DataFrame, float]:
     sample = case.load()
     assert sample.truth is not None
     rows = []
-    # One picture and many settings: a worker for each setting would take longer to start than to finish.
+    # One picture and many settings: the runner would run each twice, the first time to warm it up.
     for sigma in [0.0, *np.sort(sigmas)]:
         segment = mcac(
             *sample.support, centres="sift", sigma=sigma, training_steps=40 if study.quick else 100
