@@ -1,4 +1,4 @@
-"""DDM against the plain baseline, and its rivals' times: ``python -m benchmarks.ratios.ddm [PAIRS] [DATASET]``.
+"""DDM and its rivals against the baseline: ``python -m benchmarks.ratios.ddm [PAIRS] [DATASET]``.
 
 The baseline takes about 12 s a pair. The pairs are spread over the dataset, and must be silhouettes that
 are 80 pixels long.

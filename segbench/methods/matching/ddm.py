@@ -28,8 +28,8 @@ CHEAP_SWEEP = 300_000
     departures=[
         "The default schedule runs coarse to fine, with unit jumps and expansions of the labels in use; "
         "schedule=full is the paper's sweep over every label.",
-        "No cut solves a move of this energy exactly: a submodular stand-in proposes, and the true energy decides.",
-        "The moduli, the force threshold, the data distance (L1) and the stopping rule are ours: the paper gives none.",
+        "No cut solves a move of this energy exactly: a cut proposes, and the true energy decides.",
+        "The paper gives no moduli, force threshold, data distance (here L1) or stopping rule.",
         "The turn beside a spring of length 0, which Eq. 12 leaves undefined, counts as a right angle.",
     ],
 )

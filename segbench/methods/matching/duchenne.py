@@ -43,7 +43,8 @@ def duchenne(
     check_radius(radius)
     if not (0 <= smoothness <= 1000 and 0 <= crossing <= 1000) or rounds < 1:
         raise InputError(
-            f"smoothness and crossing must be from 0 to 1000, rounds 1 or more; got {smoothness}, {crossing}, {rounds}."
+            f"smoothness and crossing must be from 0 to 1000, rounds 1 or more; "
+            f"got {smoothness}, {crossing}, {rounds}."
         )
     lattice = to_lattice(reference, target, size, feature)
     labels, energy = alternate(lattice.costs(radius), smoothness, crossing, rounds)

@@ -1,8 +1,8 @@
 """Shekhovtsov's model: a layer of x and a layer of y displacements, joined by the data term at each site.
 
 Within a layer, neighbours differ by at most 1, at a price. It is minimised by sequential tree-reweighted
-message passing (TRW-S; Kolmogorov, TPAMI 2006), and decoded gradually: the middle row is solved and fixed, messages are
-passed again, then the middle rows of the two halves are fixed, and so on.
+message passing (TRW-S; Kolmogorov, TPAMI 2006), and decoded gradually: the middle row is solved and fixed,
+messages are passed again, then the middle rows of the two halves are fixed, and so on.
 """
 
 import numpy as np

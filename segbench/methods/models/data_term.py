@@ -23,7 +23,7 @@ class DataTerm:
 
     @classmethod
     def from_costs(cls, costs: np.ndarray) -> "DataTerm":
-        """From costs of 0 or more, at ``[y, x, ..., Y + radius, X + radius]``: one axis per label component."""
+        """From costs of 0 or more, at ``[y, x, ..., Y + radius, X + radius]``: an axis per component."""
         height, width, *sides = costs.shape
         if not sides or len(set(sides)) > 1 or sides[0] % 2 == 0 or not (costs >= 0).all():
             raise ValueError("costs must be 0 or more, and their label axes of one odd length")

@@ -52,7 +52,9 @@ def test_a_submodular_move_is_solved_exactly(dimensions, window):
     """From equal labels and without bending, no edge is truncated."""
     top, left, bottom, right = window
     rng = np.random.default_rng(dimensions)
-    data, springs = DataTerm.from_costs(rng.random((4, 4) + (5,) * dimensions)), Springs(0.03, 0)
+    costs = rng.random((4, 4) + (5,) * dimensions)
+    costs[(..., *[2] * dimensions)] += 0.3  # so that something moves
+    data, springs = DataTerm.from_costs(costs), Springs(0.1, 0)
     label, energies = rng.choice([-1, 1, 2], dimensions), []
     for taken in product([0, 1], repeat=(bottom - top) * (right - left)):
         labels = np.zeros((4, 4, dimensions), int)

@@ -18,7 +18,7 @@ def reproduce(study: Study) -> tuple[list[Exhibit | str], list[Claim]]:
         "ddm-fig7",
         pairs.distorted(keys, _METHODS, lambda row: f"{row['epe']:.1f} px"),
         title="Fig. 7: colour pairs",
-        caption="The reference, as each method carries it onto the target, with the end-point error. Black is "
+        caption="The reference as each method carries it onto the target, with the end-point error. Black is "
         "where nothing lands. Row n is the n-th pair of the n-th photograph.",
     )
     metrics = [METRICS[name] for name in ("epe", "folds", "photometric")]

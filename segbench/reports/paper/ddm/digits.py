@@ -15,7 +15,7 @@ METHODS = {name: name for name in TABLE_2} | {"svm": "svm:virtual=false"}
 #: A row reproduces within this many points: the paper's rounding, and two of the 2007 test images.
 TOLERANCE = 0.15
 
-_FETCH = "Run `segbench fetch usps`, or set SEGBENCH_DATA to a folder that holds usps/, and then `segbench paper ddm`."
+_FETCH = "Run `segbench fetch usps` (or set SEGBENCH_DATA to a folder that holds usps/), then this again."
 _ERROR = f"DDM's error on USPS is {TABLE_2['ddm']} %."
 _RIVALS = "The other six errors on USPS are as printed."
 _BEST = "On USPS, DDM ties with HMDM and errs less than the other five."

@@ -51,8 +51,9 @@ def _by_group(study: Study, scores: pd.DataFrame) -> Exhibit:
         "ddm-table1",
         ours.join(theirs),
         title="Table 1: the matching ratio P (%) of every group",
-        caption="All methods have the same lattice of 80 x n elements, range of 20 and pixel features. The best "
-        f"method of each row is bold; truth is the true flow's own P. {_OTHER_PICTURES}",
+        caption="All methods have the same lattice of 80 x n elements, range of 20 and pixel features; ddm "
+        "has its fast schedule. The best method of each row is bold, and truth is the true flow's own P. "
+        f"{_OTHER_PICTURES}",
         digits=1,
         paper=list(theirs),
         bold=best(ours[list(METHODS)], higher_is_better=True, digits=1),
