@@ -54,7 +54,7 @@ def test_a_submodular_move_is_solved_exactly(dimensions, window):
     rng = np.random.default_rng(dimensions)
     costs = rng.random((4, 4) + (5,) * dimensions)
     costs[(..., *[2] * dimensions)] += 0.3  # so that something moves
-    data, springs = DataTerm.from_costs(costs), Springs(0.1, 0)
+    data, springs = DataTerm.from_costs(costs), Springs(0.05, 0)
     label, energies = rng.choice([-1, 1, 2], dimensions), []
     for taken in product([0, 1], repeat=(bottom - top) * (right - left)):
         labels = np.zeros((4, 4, dimensions), int)

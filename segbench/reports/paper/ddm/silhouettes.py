@@ -26,7 +26,12 @@ def reproduce(study: Study) -> tuple[list[Exhibit | str], list[Claim]]:
     scores = pd.concat(
         [pairs.scores[pairs.scores["method"] != FIRST_STAGE], _truth(pairs)], ignore_index=True
     )
-    exhibits = [_database(study, pairs), _by_group(study, scores), _ON_P, *_summaries(study, scores)]
+    exhibits: list[Exhibit | str] = [
+        _database(study, pairs),
+        _by_group(study, scores),
+        _ON_P,
+        *_summaries(study, scores),
+    ]
     return [*exhibits, _examples(study, pairs)], judge(pairs.scores, pairs.comparable)
 
 
