@@ -1,4 +1,4 @@
-"""The Hungarian distortion model: every pixel of both images is matched at least once, as cheaply as possible.
+"""The Hungarian distortion model: every pixel of both images is matched at least once, at least cost.
 
 That is the lightest edge cover of the bipartite graph with an edge of weight c(p, q - p) wherever q is
 within the warp range of p. With a(p) and b(q) the lightest edge at each pixel, its weight is

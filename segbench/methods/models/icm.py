@@ -1,7 +1,7 @@
 """Iterated conditional modes (ICM) on the energy of the DDM paper, Eq. 13, for many small lattices.
 
 From zero displacement, each node in turn takes its best label given its neighbours', until none moves. That
-is a weaker minimum than graph cuts find, at a small fraction of their cost.
+is a slightly weaker minimum than graph cuts find between like images, at a small fraction of their cost.
 """
 
 import math

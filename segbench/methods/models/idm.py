@@ -10,7 +10,7 @@ from segbench.methods.models.local_costs import LocalCosts
 
 
 def idm_match(costs: LocalCosts) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's least cost ``(rows, columns, pairs)`` and its shift ``(rows, columns, pairs, 2)``, x first.
+    """Each pixel's least cost ``(rows, columns, pairs)``, and its shift along one more axis, x first.
 
     Among shifts of equal cost the shortest wins.
     """

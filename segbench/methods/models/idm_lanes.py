@@ -38,8 +38,8 @@ def block_distances(
     Parameters
     ----------
     queries : feature maps ``(n, channels, height, width)``, with a margin of ``warp + context``.
-    blocks : the like, ``(blocks, channels, height, width, LANES)``, or with a first axis that gives each query
-        its own. Fastest from `aligned_zeros`.
+    blocks : the like, ``(blocks, channels, height, width, LANES)``, or with a first axis that gives each
+        query its own. Fastest from `aligned_zeros`.
     limits : one for each query.
     """
     channels, height, width = queries.shape[1:]

@@ -22,7 +22,7 @@ MAX_WARP = 32
 MAX_DDM_WARP = 10
 MAX_CONTEXT = 4
 MAX_PAD = 16
-#: The most pixels x shifts for the models that hold all of a pair's costs at once.
+#: The most pixels x shifts for a `LocalCostModel`.
 MAX_VOLUME = 2**27
 # How many pixels of images are worked on at once, and how many local costs. Both stay in the cache.
 _BATCH_PIXELS = 2**17

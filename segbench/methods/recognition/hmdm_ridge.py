@@ -1,9 +1,11 @@
 """Our best recogniser: two different judges of the same shortlist, whose scores are added."""
 
+import math
 from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
+from skimage.measure import block_reduce
 
 from segbench.methods.recognition.directions import COPIES, direction_features, upright
 from segbench.methods.recognition.distances import Distance, Pseudo2D
@@ -15,6 +17,8 @@ from segbench.tasks.base import Extras
 
 MAX_SHORTLIST = 256
 _RIDGE = 0.01
+# Larger images are averaged down for the regression, whose features are coarser still.
+_LONGEST_SIDE = 48
 # A lead in the log of the distance beyond which the regression is not asked.
 _CLEAR_LEAD = 0.6
 
@@ -33,6 +37,9 @@ def ridge_votes(query: np.ndarray, neighbours: np.ndarray, copies: int) -> np.nd
 
 
 def _both_views(images: np.ndarray, copies: int) -> np.ndarray:
+    step = math.ceil(max(images.shape[1:]) / _LONGEST_SIDE)
+    if step > 1:
+        images = block_reduce(images, (1, step, step), np.mean)
     views = [direction_features(view, copies) for view in (images, upright(images))]
     return np.concatenate(views, axis=2).reshape(len(images) * copies, -1)
 

@@ -58,7 +58,7 @@ class NearestNeighbours:
         return self.labels[winners], {"neighbour": winners}
 
     def kneighbors(self, test_images: Any, count: int, exclude: Any = None) -> Ranking:
-        """The distances and indices of the ``count`` nearest, nearest first. The shortlist is never shorter."""
+        """The distances and indices of the ``count`` nearest, in order. A shorter shortlist is extended."""
         check_whole("the number of neighbours", count, 1)
         return self._rank(test_images, count, exclude, unanimous_too=True)
 

@@ -80,7 +80,7 @@ class IDMSearch:
         return best, indices
 
     def sweep(self, queries: np.ndarray, limits: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Part by part, the indices of training images and `block_distances` to them under the latest limits."""
+        """Part by part, training indices and the `block_distances` to them under the latest limits."""
         maps, distance = self.distance.query_maps(queries), self.distance
         for number, part in enumerate(self._parts):
             blocks = self._kept[number] if number < len(self._kept) else distance.blocks(self.images, part)

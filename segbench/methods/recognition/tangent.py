@@ -25,7 +25,7 @@ def tangent_planes(images: np.ndarray, smoothing: float) -> np.ndarray:
     smooth = gaussian_filter(images, smoothing, mode="constant", axes=(1, 2))
     wide = np.pad(smooth, ((0, 0), (1, 1), (1, 1)))
     dx, dy = wide[:, 1:-1, 2:] - wide[:, 1:-1, :-2], wide[:, 2:, 1:-1] - wide[:, :-2, 1:-1]
-    y, x = np.indices((height, width), np.float32) - np.float32([height - 1, width - 1])[:, None, None] / 2
+    y, x = np.indices((height, width), np.float32) - np.array([[[height - 1]], [[width - 1]]], np.float32) / 2
     thickness = dx * dx + dy * dy
     thickness /= thickness.max(axis=(1, 2), keepdims=True) + np.finfo(np.float32).tiny
     fields = [smooth, dx, dy, y * dx - x * dy, x * dx + y * dy, x * dx - y * dy, y * dx + x * dy, thickness]
