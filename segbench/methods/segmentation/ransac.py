@@ -100,7 +100,8 @@ def asift_ransac(
             return sift(grey, mask, contrast=contrast, root=root, limit=_MOST_KEYPOINTS)
         detector = cv2.AffineFeature_create(cv2.SIFT_create(contrastThreshold=contrast), maxTilt=tilts)
         allowed = None if mask is None else mask.astype(np.uint8) * np.uint8(255)
-        return _as_arrays(*detector.detectAndCompute(grey, allowed), root=root)
+        keypoints, descriptors = detector.detectAndCompute(grey, allowed)
+        return _as_arrays(keypoints, descriptors, root)
 
     view = template_view(template, mask)
     return Matcher(view, detect(grey_bytes(view.image), view.mask), detect, ratio, tolerance)
