@@ -62,8 +62,11 @@ def samples(task: str, count: int) -> list[Sample]:
 class Methods(Timed):
     params = sorted({f"{task}/{name}" for task, name in builtin_methods()} | set(others()))
     param_names = ("method",)
+    ready = ""
 
     def setup(self, method: str) -> None:
+        if self.ready == method:  # asv sets up again before each sample
+            return
         task, name = method.split("/", 1)
         try:
             self.recipe = others().get(method) or resolve(name, [task])[0]
@@ -72,6 +75,7 @@ class Methods(Timed):
         self.task, self.worker, self.calls = get_task(task), Worker(threads=1), 0
         self.timed = samples(task, CASES[task][2])
         self.predict(self.timed)  # compiles
+        self.ready = method
 
     def predict(self, cases: list[Sample]) -> list[np.ndarray | None]:
         """Preparation included: each call has a support key of its own."""
