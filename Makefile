@@ -25,12 +25,10 @@ lint: $(VENV)/.dev
 smoke: $(VENV)/.asv  ## every asv benchmark once, with no assertion on time
 	$(BIN)/asv run --python=same --quick --show-stderr
 
-# Errors are exact, so they get a tighter factor than times and memory. Both passes always run.
+# Errors are exact, so the second step holds them to a tighter factor than times and memory.
 compare: $(VENV)/.asv  ## fail if NEW is slower, larger or less accurate than BASE
-	status=0; \
-	$(BIN)/asv continuous --factor 1.05 --show-stderr --bench '^(?=.*\.track_).*$(BENCH)' $(BASE) $(NEW) || status=1; \
-	$(BIN)/asv continuous --factor 1.5 --show-stderr --interleave-rounds --bench '^(?!.*\.track_).*$(BENCH)' $(BASE) $(NEW) || status=1; \
-	exit $$status
+	$(BIN)/asv continuous --factor 1.5 --interleave-rounds --show-stderr --bench '$(BENCH)' $(BASE) $(NEW)
+	! $(BIN)/asv compare --factor 1.05 --only-changed $(BASE) $(NEW) | grep '^| + .*\.track_'
 
 history: $(VENV)/.asv  ## measure the commits in RANGE, and write their history to .asv/html
 	$(BIN)/asv run --skip-existing-successful --bench '$(BENCH)' $(RANGE) || [ $$? = 2 ]
