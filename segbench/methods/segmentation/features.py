@@ -72,7 +72,7 @@ def sift(
         x, y = max(left - _OVERLAP, 0), max(top - _OVERLAP, 0)
         window = np.s_[y : top + _TILE + _OVERLAP, x : left + _TILE + _OVERLAP]
         allowed = None if mask is None else mask[window].astype(np.uint8)
-        found = _as_arrays(*detector.detectAndCompute(grey[window], allowed), root=root)
+        found = as_arrays(*detector.detectAndCompute(grey[window], allowed), root=root)
         found = found.mapped(np.array([[1.0, 0, x], [0, 1, y]]))
         found = found[((found.points + 0.5) // _TILE == (left // _TILE, top // _TILE)).all(axis=1)]
         parts.append(found[np.argsort(-found.strengths, kind="stable")[: limit or None]])
@@ -108,7 +108,7 @@ def _distance(cosines: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(2 - 2 * cosines, 0))
 
 
-def _as_arrays(keypoints: tuple[cv2.KeyPoint, ...], descriptors: np.ndarray | None, root: bool) -> Features:
+def as_arrays(keypoints: tuple[cv2.KeyPoint, ...], descriptors: np.ndarray | None, root: bool) -> Features:
     table = np.array([(*point.pt, point.size, point.angle, point.response) for point in keypoints])
     table = table.reshape(-1, 5)
     radius, angle = table[:, 2] / 2, np.deg2rad(table[:, 3])

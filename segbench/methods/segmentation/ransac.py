@@ -9,7 +9,7 @@ import numpy as np
 
 from segbench.methods.ranges import check_ranges
 from segbench.methods.registry import method
-from segbench.methods.segmentation.features import Features, _as_arrays, grey_bytes, nearest, sift
+from segbench.methods.segmentation.features import Features, as_arrays, grey_bytes, nearest, sift
 from segbench.methods.segmentation.scaling import (
     TemplateView,
     picture_scales,
@@ -101,7 +101,7 @@ def asift_ransac(
         detector = cv2.AffineFeature_create(cv2.SIFT_create(contrastThreshold=contrast), maxTilt=tilts)
         allowed = None if mask is None else mask.astype(np.uint8) * np.uint8(255)
         keypoints, descriptors = detector.detectAndCompute(grey, allowed)
-        return _as_arrays(keypoints, descriptors, root)
+        return as_arrays(keypoints, descriptors, root)
 
     view = template_view(template, mask)
     return Matcher(view, detect(grey_bytes(view.image), view.mask), detect, ratio, tolerance)
