@@ -15,7 +15,7 @@ class Timed:
 
     timer = staticmethod(cpu_time)
     rounds = 3
-    repeat = (2, 5, 0.5)
+    repeat = (3, 5, 0.5)  # with under eight samples in all, asv finds no change significant
     sample_time = 0.05
     warmup_time = 0.02
     timeout = 600

@@ -32,7 +32,7 @@ def shifted(template: np.ndarray, mask: np.ndarray, image: np.ndarray, *, by: in
 
 class _InFolder(Timed):
     number = 1
-    repeat = 2
+    repeat = 3
     warmup_time = 0
 
     def setup(self) -> None:
