@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from segbench.methods.depth import depth_in
+
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
@@ -32,8 +34,8 @@ def signed_distance(silhouette: np.ndarray, clip: float = np.inf) -> np.ndarray:
     The outline runs between pixels, so those beside it have +-0.5. Without an outline, the distance is the
     picture's diagonal.
     """
-    mask = (grey(silhouette) > 0.5).astype(np.uint8)
-    inside, outside = (cv2.distanceTransform(m, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) for m in (mask, 1 - mask))
+    mask = grey(silhouette) > 0.5
+    inside, outside = depth_in(mask), depth_in(~mask)
     limit = min(float(clip), float(np.hypot(*mask.shape)))
     return np.clip(np.where(mask, inside - 0.5, 0.5 - outside), -limit, limit)
 

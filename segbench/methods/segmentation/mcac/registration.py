@@ -6,6 +6,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from segbench.methods.depth import depth_in
 from segbench.methods.segmentation.features import Features, descriptor_distances, grey_bytes, nearest, sift
 from segbench.methods.segmentation.mcac.descent import descend
 from segbench.methods.segmentation.mcac.energies import MatchingEnergy
@@ -72,7 +73,7 @@ def scale_of(affine: np.ndarray) -> float:
 
 def interior_features(template: np.ndarray, mask: np.ndarray) -> Features:
     """SIFT features far enough inside the mask to depend little on the background (section 5)."""
-    depth = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    depth = depth_in(mask)
     return picture_features(template, depth > min(MARGIN, depth.max() / 3))[:MOST_POINTS]
 
 
