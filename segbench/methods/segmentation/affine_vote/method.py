@@ -67,7 +67,7 @@ class _Segmenter:
         resemblance = self._scene.resemblance(pyramid)
         same_scene = resemblance > self._same_scene
         least, enough = _SAME if same_scene else _ELSEWHERE
-        match = None if self._model == "appearance" else self._rigid.match(pyramid, enough)
+        match = None if self._model == "appearance" else self._match(pyramid, least, enough)
         if match and (self._model == "rigid" or match.evidence > least):
             confidence = 1 - 1 / (1 + (max(match.evidence, 0) / least) ** 2)
             pose = self._rigid.pose(match)
@@ -84,6 +84,13 @@ class _Segmenter:
             if support:
                 return _result(region, "by appearance", support * resemblance)
         return _result(np.zeros(image.shape[:2], bool), "no match", 0)
+
+    def _match(self, pyramid: Pyramid, least: float, enough: float) -> Match | None:
+        match = self._rigid.match(pyramid, enough)
+        if match and match.evidence > least:
+            return match
+        second = self._rigid.match_keypoints(pyramid)
+        return second if second and second.evidence > least else match
 
     def _hint(self, match: Match | None) -> np.ndarray | None:
         """A weak match's pose, if it is upright, as few wrong ones are."""

@@ -13,6 +13,7 @@ from segbench.methods.segmentation.affine_vote.texture import STEPS, Pyramid, le
 from segbench.methods.segmentation.affine_vote.views import Renderer
 from segbench.methods.segmentation.affine_vote.voting import vote
 from segbench.methods.segmentation.features import Features
+from segbench.methods.segmentation.scaling import View
 
 #: The object's pixels in the views that are matched: as in the template, within these limits.
 _AREAS = 600, 2000
@@ -41,10 +42,10 @@ class Candidate:
 
 
 class Search:
-    """A template's spots and textures in all views. ``mask`` is the object's, before any resizing."""
+    """A template's spots and textures in all views. The renderer draws from ``template``."""
 
-    def __init__(self, renderer: Renderer, mask: np.ndarray) -> None:
-        full_area, self._template_pixels = np.count_nonzero(mask), mask.size
+    def __init__(self, renderer: Renderer, template: View) -> None:
+        full_area, self._template_pixels = renderer.area / template.scale**2, np.prod(template.full_shape)
         self._renderer, self._area = renderer, float(np.clip(full_area, *_AREAS))
         self._expected = np.sqrt(self._area / full_area)
         views = renderer.views(self._area)

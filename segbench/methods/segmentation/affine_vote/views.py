@@ -51,9 +51,10 @@ class Renderer:
     def __init__(self, image: np.ndarray, mask: np.ndarray) -> None:
         layers = cv2.merge([extended(image, mask), mask.astype(np.float32)])
         self._levels = [resized(layers, 0.5 ** (level / 2)) for level in range(6)]
-        self.area = int(mask.sum())
         self.centre = np.argwhere(mask).mean(axis=0)[::-1]
         self.hull = hull(mask)
+        #: What drawings are scaled by. A sparse mask counts for more than it covers, to keep them small.
+        self.area = max(float(mask.sum()), np.ptp(self.hull, axis=0).max() ** 2 / 50)
 
     def views(self, area: float) -> list[Tilted]:
         """The object under each of `tilts`, with about ``area`` pixels."""
