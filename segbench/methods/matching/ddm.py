@@ -58,7 +58,7 @@ def ddm(
     size : elements along the longer side.
     radius : the largest displacement in x and in y, in elements.
     schedule : fast runs coarse to fine; full expands every label at full size, from no displacement.
-    sweeps : the most sweeps over the labels (full), or rounds of moves at each level (fast).
+    sweeps : the most sweeps over the labels (full), or sweeps and rounds of moves at a level (fast).
     passes : passes of location moves. With 0, displacements are whole elements.
     seed : sets the order of the labels.
     """
@@ -93,7 +93,7 @@ def _coarse_to_fine(lattice: Lattice, springs: Springs, radius: int, rounds: int
         factor *= 2
         levels.append((_data_term(lattice.coarser(factor, blur), -(-radius // factor)), coarse))
     mrf = LabelMRF(*levels.pop())
-    full_sweeps(mrf, 1, seed)
+    full_sweeps(mrf, rounds, seed)
     local_rounds(mrf, rounds)
     for data, material in reversed(levels):
         start = np.rint(resize_flow(mrf.labels, data.origins.shape)).astype(np.int64)
