@@ -14,8 +14,9 @@ from segbench.methods.models.schedules import full_sweeps, local_rounds
 from segbench.methods.models.springs import Springs
 from segbench.methods.registry import method
 
-#: On coarser lattices, the factors on k_t and k_b and the blur of the features, in elements.
-COARSE_SILHOUETTES, COARSE_PHOTOGRAPHS = (4.0, 2.0, 0.8), (1.5, 0.5, 0.4)
+#: On coarser lattices, the factors on k_t and k_b and the blur of the features, in elements; then the most
+#: sweeps over the coarsest.
+COARSE_SILHOUETTES, COARSE_PHOTOGRAPHS = (4.0, 2.0, 0.8, 1), (1.5, 0.5, 0.4, 5)
 #: Up to so many elements x labels, a finer level can afford a sweep over every label too.
 CHEAP_SWEEP = 300_000
 
@@ -58,7 +59,7 @@ def ddm(
     size : elements along the longer side.
     radius : the largest displacement in x and in y, in elements.
     schedule : fast runs coarse to fine; full expands every label at full size, from no displacement.
-    sweeps : the most sweeps over the labels (full), or sweeps and rounds of moves at a level (fast).
+    sweeps : the most sweeps over the labels (full), or rounds of moves at each level (fast).
     passes : passes of location moves. With 0, displacements are whole elements.
     seed : sets the order of the labels.
     """
@@ -85,7 +86,7 @@ def _data_term(lattice: Lattice, radius: int) -> DataTerm:
 
 def _coarse_to_fine(lattice: Lattice, springs: Springs, radius: int, rounds: int, seed: int) -> LabelMRF:
     """Sweep every label on a lattice so coarse that they are few, then refine on ever finer ones."""
-    on_kt, on_kb, blur = COARSE_SILHOUETTES if lattice.canvas.silhouette else COARSE_PHOTOGRAPHS
+    on_kt, on_kb, blur, sweeps = COARSE_SILHOUETTES if lattice.canvas.silhouette else COARSE_PHOTOGRAPHS
     coarse = Springs(on_kt * springs.kt, on_kb * springs.kb)
     levels = [(_data_term(lattice, radius), springs)]
     factor = 1
@@ -93,7 +94,7 @@ def _coarse_to_fine(lattice: Lattice, springs: Springs, radius: int, rounds: int
         factor *= 2
         levels.append((_data_term(lattice.coarser(factor, blur), -(-radius // factor)), coarse))
     mrf = LabelMRF(*levels.pop())
-    full_sweeps(mrf, rounds, seed)
+    full_sweeps(mrf, sweeps, seed)
     local_rounds(mrf, rounds)
     for data, material in reversed(levels):
         start = np.rint(resize_flow(mrf.labels, data.origins.shape)).astype(np.int64)
