@@ -2,7 +2,7 @@
 
 A coordinate search on the mean end-point error, starting from the present settings. Each setting is doubled
 or halved for as long as that gains, then the same is done with steps of the square root of 2. There is no
-grid whose edge could stop it.
+grid whose edge could stop it, only a limit on the time for a pair.
 """
 
 import argparse
@@ -52,6 +52,7 @@ def main():
     parser.add_argument("peer", choices=PEERS)
     parser.add_argument("kind", choices=KINDS)
     parser.add_argument("--every", type=int, default=5, help="take every n-th case; odd, to meet all levels")
+    parser.add_argument("--seconds", type=float, default=4.0, help="the most that a pair may take")
     options = parser.parse_args()
     name, tuned = KINDS[options.kind]
     samples = [case.load() for case in open_dataset(f"{name}:split=dev").cases[:: options.every]]
@@ -63,8 +64,9 @@ def main():
         mean = np.mean(
             [np.nanmean(end_point_errors(f, s.truth)) for f, s in zip(flows, samples, strict=True)]
         )
-        print(f"{mean:.3f} px, {(time.process_time() - start) / len(samples):.3f} s", settings, flush=True)
-        return mean
+        seconds = (time.process_time() - start) / len(samples)
+        print(f"{mean:.3f} px, {seconds:.3f} s", settings, flush=True)
+        return mean if seconds <= options.seconds else np.inf
 
     best = search(error, tuned[options.peer])
     print(f"best: {error(**best):.3f} px", best)

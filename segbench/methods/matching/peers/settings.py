@@ -1,4 +1,4 @@
-"""The peers' settings, as ``benchmarks/tuning/matching_peers.py`` found them on the dev splits."""
+"""The peers' settings, tuned on the dev splits as docs/methods/matching-peers.md describes."""
 
 Settings = dict[str, dict[str, float]]
 
@@ -13,10 +13,10 @@ SILHOUETTES: Settings = {
 }  # fmt: skip
 
 PHOTOGRAPHS: Settings = {
-    "dis": {"side": 192, "patch": 8, "stride": 2, "smoothness": 20, "iterations": 10},
-    "tvl1": {"attachment": 30, "tightness": 0.3, "warps": 10, "iterations": 10},
-    "demons": {"sigma": 1, "fluid": 4, "step": 1, "coarsest": 24, "iterations": 50},
-    "syn": {"sigma": 8, "radius": 4, "step": 0.25, "coarsest": 24, "iterations": 50},
+    "dis": {"side": 543, "patch": 4, "stride": 1, "smoothness": 20, "iterations": 40},
+    "tvl1": {"attachment": 90, "tightness": 0.9, "warps": 10, "iterations": 10},
+    "demons": {"sigma": 2, "fluid": 2, "step": 1, "coarsest": 24, "iterations": 400},
+    "syn": {"sigma": 8, "radius": 4, "step": 0.12, "coarsest": 24, "iterations": 150},
 }
 
 #: What users may ask for. Bounds that are whole numbers admit only whole numbers.
