@@ -8,12 +8,13 @@ import ast
 import inspect
 import typing
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from segbench.spec import Parameter
+from segbench.spec import Opaque, Parameter, is_plain
 
 _ROOT = Path(__file__).parent
 
@@ -64,10 +65,15 @@ def parameters_of(function: Callable[..., Any]) -> dict[str, Parameter]:
     found = {}
     for name, argument in inspect.signature(function).parameters.items():
         if argument.kind is argument.KEYWORD_ONLY:
-            literal = typing.get_origin(argument.annotation) is typing.Literal
-            required = argument.default is argument.empty
-            choices = typing.get_args(argument.annotation) if literal else ()
-            found[name] = Parameter(None if required else argument.default, choices, required)
+            hint, required = argument.annotation, argument.default is argument.empty
+            choices = typing.get_args(hint) if typing.get_origin(hint) is typing.Literal else ()
+            if isinstance(hint, str):  # as under `from __future__ import annotations`
+                with suppress(SyntaxError, ValueError):
+                    choices = _choices(ast.parse(hint, mode="eval").body)
+            default = None if required else argument.default
+            if not is_plain(default):
+                default, choices = Opaque(type(default).__name__), ()
+            found[name] = Parameter(default, choices, required)
     return found
 
 
@@ -79,9 +85,13 @@ def first_paragraph(doc: str | None) -> str:
 def _declared_parameters(node: ast.FunctionDef) -> dict[str, Parameter]:
     found = {}
     for argument, default in zip(node.args.kwonlyargs, node.args.kw_defaults, strict=True):
-        hint, choices = argument.annotation, ()
-        if isinstance(hint, ast.Subscript) and ast.unparse(hint.value) == "Literal":
-            choices = ast.literal_eval(hint.slice)
         value = None if default is None else ast.literal_eval(default)
-        found[argument.arg] = Parameter(value, choices, required=default is None)
+        found[argument.arg] = Parameter(value, _choices(argument.annotation), required=default is None)
     return found
+
+
+def _choices(hint: ast.expr | None) -> tuple[Any, ...]:
+    if not (isinstance(hint, ast.Subscript) and ast.unparse(hint.value) in ("Literal", "typing.Literal")):
+        return ()
+    choices = ast.literal_eval(hint.slice)
+    return choices if isinstance(choices, tuple) else (choices,)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Number
+from pathlib import PurePath
 from typing import Any
 
 from segbench.errors import InputError, unknown
@@ -18,6 +20,26 @@ class Parameter:
     default: Any
     choices: tuple[Any, ...] = ()
     required: bool = False
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """Stands for a default such as a function or an array, which only the method's own process can hold."""
+
+    kind: str
+
+    def __str__(self) -> str:
+        return f"<{self.kind}>"
+
+
+def is_plain(value: Any) -> bool:
+    """Whether a value is made of numbers, text and paths, so that any process can read and compare it."""
+    if type(value) is dict:
+        return is_plain(list(value.items()))
+    if type(value) in (tuple, list):
+        return all(map(is_plain, value))
+    standard = type(value).__module__.partition(".")[0] in ("builtins", "numpy", "pathlib")
+    return value is None or (standard and isinstance(value, Number | str | PurePath))
 
 
 def split_spec(spec: str) -> tuple[str, dict[str, str]]:
@@ -42,6 +64,10 @@ def bind(name: str, parameters: Mapping[str, Parameter], given: Mapping[str, Any
         if key not in parameters:
             raise unknown(f"parameter of {name}", key, parameters)
         parameter = parameters[key]
+        if isinstance(value, str) and isinstance(parameter.default, Opaque):
+            raise InputError(
+                f"{name}: {key} cannot be given as text, since its default is {parameter.default}."
+            )
         try:
             value = _convert(value, parameter.default) if isinstance(value, str) else value
         except (KeyError, ValueError):
@@ -77,7 +103,7 @@ def _convert(text: str, default: Any) -> Any:
         return text
     if isinstance(default, bool):
         return _TRUTH[text.lower()]
-    if isinstance(default, int | float):
+    if isinstance(default, int | float | PurePath):
         return type(default)(text)
     if isinstance(default, tuple | list):
         return type(default)(_convert(item, default[0] if default else None) for item in text.split("/"))

@@ -4,6 +4,7 @@ import math
 import os
 import sys
 from contextlib import closing
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
@@ -64,19 +65,21 @@ def run(
     The results of these datasets and methods. `segbench.load_results` gives all that is in the folder.
     A failed case raises nothing: it is listed in ``.failures``.
     """
-    numbers = {"jobs": jobs, "limit": limit, "timeout": timeout, "threads": threads, "memory": memory}
-    for name, value in numbers.items():
-        if value is not None and (math.isnan(value) or value <= 0):
-            raise InputError(f"{name} must be above 0, not {value:g}.")
-    plan = _plan(datasets, methods, seed)
-    limits = Limits(timeout, threads, memory)
+    limits = Limits(
+        _positive("timeout", timeout, float),
+        _positive("threads", threads, int),
+        None if memory in (None, math.inf) else _positive("memory", memory, float),
+    )
+    jobs = None if jobs is None else _positive("jobs", jobs, int)
+    limit = None if limit is None else _positive("limit", limit, int)
+    plan = _plan(datasets, methods, int(seed))
     backend: Backend
     if scheduler is not None:
         from segbench.runner.cluster import Cluster
 
         backend = Cluster(scheduler, limits, jobs)
     else:
-        backend = Processes(jobs or max(1, cores() // threads), limits) if isolate else InProcess()
+        backend = Processes(jobs or max(1, cores() // limits.threads), limits) if isolate else InProcess()
     settings = {
         "seed": seed,
         "threads": threads,
@@ -103,6 +106,12 @@ def carry_out(
 
                 write_report(everything, folder)
     return asked
+
+
+def _positive(name: str, value: Any, kind: type) -> Any:
+    if not (isinstance(value, Integral if kind is int else Real) and float(value) > 0):
+        raise InputError(f"{name} must be a {'whole ' * (kind is int)}number above 0, not {value}.")
+    return kind(value)
 
 
 def _plan(datasets: Any, methods: Any, seed: int) -> Plan:

@@ -13,10 +13,10 @@ from segbench.errors import InputError
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exit 0 if all is well, 1 if cases failed, 2 on a wrong call or bad input, and 130 if interrupted."""
-    from segbench.cli.app import app
-
     signal.signal(signal.SIGINT, signal.default_int_handler)  # shells start background jobs deaf to it
     try:
+        from segbench.cli.app import app
+
         app(arguments, prog_name="segbench")
     except InputError as error:
         _leave(2, str(error))

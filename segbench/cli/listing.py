@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from textwrap import fill, indent
 
 from segbench.api.listing import available
@@ -32,10 +33,15 @@ def overview(task: str | None = None) -> Iterator[str]:
 
 
 def details(name: str) -> Iterator[str]:
-    """The documentation of every dataset and method with this name."""
+    """The documentation of every dataset and method with this name, or of the methods in a user's file."""
     found = available()
     if name not in (names := {item.name for item in found.datasets} | {item.name for item in found.methods}):
-        raise unknown("task, dataset or method", name, [*TASK_NAMES, *sorted(names)])
+        if name not in found.plug_ins and not Path(name).exists():
+            raise unknown("task, dataset or method", name, [*TASK_NAMES, *sorted(names), *found.plug_ins])
+        from segbench.runner.recipes import describe
+
+        for own in describe(name):
+            yield from _entry(f"{own.name}: a {own.task} method", own.summary, own.parameters)
     for item in found.datasets:
         if item.name == name:
             yield from _entry(f"{name}: a {item.task} dataset", item.doc, item.parameters)

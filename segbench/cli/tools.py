@@ -59,7 +59,9 @@ def check(
 
 
 def list_(
-    name: Annotated[str | None, Argument(metavar="NAME", help="A task, a dataset or a method.")] = None,
+    name: Annotated[
+        str | None, Argument(metavar="NAME", help="A task, dataset, method or method file.")
+    ] = None,
 ) -> None:
     """List the datasets and methods, or describe one."""
     from segbench.cli.listing import details, overview

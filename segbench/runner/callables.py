@@ -4,6 +4,7 @@ import dis
 import functools
 import io
 import marshal
+import pkgutil
 import sys
 import types
 from collections.abc import Callable, Iterator
@@ -17,6 +18,10 @@ from segbench.runner.codec import digest
 from segbench.runner.dependencies import is_library, lazy_exports
 
 _CachedFunction = type(functools.cache(len))
+#: ``from random import gauss`` binds these. A copy of one would escape the seeding of each call.
+_GLOBAL_GENERATORS = {
+    id(pkgutil.resolve_name(name)): name for name in ("random:_inst", "numpy.random.mtrand:_rand")
+}
 _BOOKKEEPING = {"__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "_abc_impl"}
 
 
@@ -31,13 +36,13 @@ class Snapshot:
     """
 
     def __init__(self, function: Callable[..., Any], name: str) -> None:
-        home = sys.modules.get(getattr(function, "__module__", ""))
-        local = home and not is_library(getattr(home, "__file__", None) or "")
+        named = function.func if isinstance(function, functools.partial) else function
+        home = sys.modules.get(getattr(named, "__module__", ""))
         self._by_value = {"__main__"}
         self.modules: set[str] = set()
         self._seen: dict[int, tuple[int, Any]] = {}
         registered = cloudpickle.list_registry_pickle_by_value()
-        if home and local and home.__name__.partition(".")[0] != "segbench":
+        if home and _is_users(named) and home.__name__.partition(".")[0] != "segbench":
             self._by_value.add(home.__name__)
             cloudpickle.register_pickle_by_value(home)
         try:
@@ -57,6 +62,8 @@ class Snapshot:
             return digest(item)
         if isinstance(item, np.ndarray) and not item.dtype.hasobject:
             return digest(np.asarray(item))
+        if id(item) in _GLOBAL_GENERATORS:
+            return digest(_GLOBAL_GENERATORS[id(item)])
         if isinstance(item, set | frozenset):
             return digest(sorted(map(self._digest, item)))
         if type(item) is not tuple:
@@ -87,7 +94,8 @@ class Snapshot:
         elif isinstance(item, type):
             yield from (item.__name__, item.__bases__)
             yield from (pair for pair in vars(item).items() if pair[0] not in _BOOKKEEPING)
-        elif hasattr(item, "__wrapped__"):  # numba's dispatchers pickle with a random identifier
+        elif hasattr(item, "__wrapped__") and not _is_users(type(item)):
+            # numba's dispatchers pickle with a random identifier
             yield from (type(item), item.__wrapped__, getattr(item, "targetoptions", None))
         else:
             reducer = cloudpickle.Pickler.dispatch_table.get(type(item))
@@ -100,6 +108,11 @@ class Snapshot:
     def _importable(self, item: Any) -> bool:
         module = item.__module__
         return module in sys.modules and module not in self._by_value and "<" not in item.__qualname__
+
+
+def _is_users(item: Any) -> bool:
+    file = getattr(sys.modules.get(item.__module__), "__file__", None)
+    return item.__module__ == "__main__" or bool(file and not is_library(file))
 
 
 def global_values(function: types.FunctionType) -> dict[str, Any]:
@@ -129,11 +142,14 @@ def _imported(code: types.CodeType) -> set[str]:
 
 class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, item: Any) -> Any:
-        if isinstance(item, _CachedFunction) and item.__module__ == "__main__":
+        if id(item) in _GLOBAL_GENERATORS:
+            return pkgutil.resolve_name, (_GLOBAL_GENERATORS[id(item)],)
+        if isinstance(item, _CachedFunction) and item.__module__ in {
+            "__main__",
+            *cloudpickle.list_registry_pickle_by_value(),
+        }:
             return _cached, (item.__wrapped__, item.cache_parameters())
-        if isinstance(
-            item, types.CodeType
-        ):  # whole, since cloudpickle drops the file name that tracebacks need
+        if isinstance(item, types.CodeType):  # whole: cloudpickle drops the file name that tracebacks need
             return marshal.loads, (marshal.dumps(item),)
         return super().reducer_override(item)
 

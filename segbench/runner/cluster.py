@@ -69,26 +69,32 @@ class Cluster:
             warnings.filterwarnings("ignore", "Sending large graph")
             if recipe.key not in self._shared:
                 files = _read_files(recipe.source)
-                self._share(recipe.key, files, sum(map(len, files.values())))
+                size = len(recipe.source.target) + sum(map(len, files.values()))
+                self._share(recipe.key, (recipe.source, files), size)
             if request.support_key not in self._shared:
                 self._share(request.support_key, support, sum(array.nbytes for array in support))
             parcels = [self._recent(key) for key in (recipe.key, request.support_key)]
-            call = _Parcel((self._token, _version(), self._limits, replace(request, support=None)))
+            bare = replace(recipe, source=Source(recipe.source.kind, None))
+            request = replace(request, recipe=bare, support=None)
+            call = _Parcel((self._token, _version(), self._limits, request))
             future = self._client.submit(_serve, call, *parcels, key=f"segbench-{uuid.uuid4().hex}")
+        # Not `result(timeout=...)`, which aborts the transfer of an answer that takes longer to arrive.
+        finished = threading.Event()
+        future.add_done_callback(lambda _: finished.set())
+        while not finished.wait(0.2):
+            if self._closed.is_set():
+                raise ClosedError
         try:
-            while not self._closed.is_set():
-                with suppress(TimeoutError):
-                    answer = future.result(timeout=0.5)
-                    if isinstance(answer, Exception):
-                        raise answer
-                    return answer
+            answer = future.result()
         except KilledWorker:
             raise Failure(
                 Outcome("crash", reason="every Dask worker that took this case died"), "predict"
             ) from None
         except (CancelledError, OSError):
             raise self._lost() from None
-        raise ClosedError
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
 
     def interrupt(self) -> None:
         self._closed.set()
@@ -155,11 +161,12 @@ _visits: dict[str, _Visit] = {}
 _visits_lock = threading.RLock()
 
 
-def _serve(call: _Parcel, files: _Parcel, support: _Parcel) -> list[Outcome] | Exception:
+def _serve(call: _Parcel, code: _Parcel, support: _Parcel) -> list[Outcome] | Exception:
     from distributed import get_worker
 
     token, version, limits, request = call.value
-    recipe: Recipe = request.recipe
+    source, files = code.value
+    recipe: Recipe = replace(request.recipe, source=source)
     with _visits_lock:
         if token not in _visits:
             _visits[token] = _Visit()
@@ -171,8 +178,8 @@ def _serve(call: _Parcel, files: _Parcel, support: _Parcel) -> list[Outcome] | E
                 return InputError(
                     f"Dask's worker {get_worker().address} {difference}. Install the same on both."
                 )
-            visit.sources[recipe.key] = _unpack(recipe.source, files.value, visit.folder)
-        idle = visit.idle.setdefault(recipe.source.home, [])
+            visit.sources[recipe.key] = _unpack(source, files, visit.folder)
+        idle = visit.idle.setdefault(source.home, [])
         sandbox = idle.pop() if idle else Sandbox(limits, get_worker().state.nthreads)
         visit.busy.add(sandbox)
     arrays: Support = support.value

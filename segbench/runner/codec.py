@@ -5,6 +5,7 @@ import io
 import json
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -61,10 +62,13 @@ def decode_extras(text: str, *, arrays: bool = True) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biufU":
+    if hasattr(value, "__array__"):  # tensors and series too
+        with suppress(TypeError, RuntimeError):
+            value = np.asarray(value)
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biufU":
         if value.ndim == 0:
             return value.item()
-        return {"$array": base64.b64encode(encode_array(np.asarray(value))).decode()}
+        return {"$array": base64.b64encode(encode_array(value)).decode()}
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

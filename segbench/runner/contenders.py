@@ -1,8 +1,10 @@
 """What gets scored: a method that runs here, or predictions that were made elsewhere."""
 
+import re
+import time
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,8 +18,9 @@ from segbench.tasks import get_task
 from segbench.tasks.base import Sample
 
 Call = Callable[[Request], list[Outcome]]
-#: A chunk that crashes or hangs is given up, rather than split, if so many of its queries do so alone.
-PROBES = 6
+#: A failed chunk is given up, rather than split, if so many of its queries fail alone, each at a cost:
+#: a crash, a timeout, or more than so many seconds.
+PROBES, COSTLY_SECONDS = 6, 2.0
 
 
 class Contender(Protocol):
@@ -42,6 +45,7 @@ class Method:
     def __init__(self, recipe: Recipe, seed: int = 0) -> None:
         self.recipe, self.seed = recipe, seed
         self.name, self.key = recipe.name, digest(recipe.key, seed)
+        self._stuck: dict[tuple[str, bool], Failure] = {}
 
     def record(self) -> dict[str, Any]:
         info = self.recipe.info
@@ -51,30 +55,40 @@ class Method:
 
     def outcomes(self, cases: Sequence[Loaded], call: Call) -> list[Outcome]:
         """A chunk that fails is halved until the failing queries are found."""
-        attempt = partial(self._attempt, call)
+
+        def fails_dearly(case: Loaded) -> bool:
+            start = time.monotonic()
+            result = self._attempt(call, [case])
+            slow = time.monotonic() - start > COSTLY_SECONDS
+            return isinstance(result, Failure) and (slow or result.outcome.status in ("crash", "timeout"))
 
         def split(part: Sequence[Loaded], probe: bool) -> list[Outcome]:
-            result = attempt(part)
+            result = self._attempt(call, part)
             if not isinstance(result, Failure):
                 return result
             hopeless = len(part) == 1 or result.phase != "predict"
-            if (
-                probe
-                and len(part) > PROBES
-                and result.outcome.status in ("crash", "timeout")
-                and not hopeless
-            ):
+            if probe and len(part) > PROBES and not hopeless:
                 spread = np.linspace(0, len(part) - 1, PROBES).astype(int)
-                hopeless = all(isinstance(attempt([part[i]]), Failure) for i in spread)
+                hopeless = all(fails_dearly(part[i]) for i in spread)
             if hopeless:
                 seconds = result.outcome.seconds
                 return [replace(result.outcome, seconds=seconds and seconds / len(part))] * len(part)
             return split(part[: len(part) // 2], False) + split(part[len(part) // 2 :], False)
 
-        return split(cases, True)
+        outcomes = split(cases, True)
+        if untracked := outcomes[-1].untracked:
+            warnings.warn(
+                f"The results of {self.name} will not be reused, because its cache key cannot vouch for "
+                f"{untracked}. Name that file in depends=, and keep isolation on.",
+                stacklevel=1,
+            )
+        return outcomes
 
     def _attempt(self, call: Call, cases: Sequence[Loaded]) -> list[Outcome] | Failure:
         first = cases[0]
+        preparation = first.support_key, first.sample.exclude is None
+        if preparation in self._stuck:
+            return self._stuck[preparation]
         request = Request(
             self.recipe,
             first.support_key,
@@ -88,7 +102,18 @@ class Method:
         try:
             return call(request)
         except Failure as failure:
+            blame_settings(self.recipe, failure)
+            if failure.phase != "predict" and failure.outcome.status == "timeout":
+                self._stuck[preparation] = Failure(replace(failure.outcome, seconds=None), failure.phase)
             return failure
+
+
+def blame_settings(recipe: Recipe, failure: Failure) -> None:
+    """Raise if a built-in said what one of the user's settings "must be": that is no fault of a case."""
+    reason = failure.outcome.reason.removeprefix(f"{recipe.info.name}: ")
+    named = recipe.settings.keys() & re.findall(r"\w+", reason)
+    if recipe.source.kind == "builtin" and " must be " in reason and named:
+        raise InputError(f"{recipe.name}: {reason}") from None
 
 
 @dataclass

@@ -14,8 +14,10 @@ import segbench
 from segbench.errors import InputError
 from segbench.runner.codec import digest, file_digest
 from segbench.runner.provenance import Libraries
+from segbench.runner.store import FILE_NAME
 
 PACKAGE = Path(segbench.__file__).parent
+_CLUTTER = {"__pycache__", ".git", ".ipynb_checkpoints", ".DS_Store", "Thumbs.db"}
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,10 @@ class Footprint:
     def key(self) -> str:
         """A digest that survives moving the files together."""
         ours = {path for path in self.files if Path(path).is_relative_to(PACKAGE)}
+        on_path = set(map(Path, os.get_exec_path()))  # an interpreter stays behind when its script moves
+        programs = {path for path in self.files if Path(path).parent in on_path}
         parts = []
-        for paths in (ours, self.files.keys() - ours):
+        for paths in (ours, self.files.keys() - ours - programs, *([programs] if programs else [])):
             root = os.path.commonpath([Path(path).parent for path in paths]) if paths else ""
             parts.append(sorted((os.path.relpath(path, root), self.files[path]) for path in paths))
         return digest(parts, self.libraries, sys.version_info[:2])
@@ -115,8 +119,14 @@ def lazy_exports(names: Iterable[str]) -> set[str]:
 def _files_in(item: Path) -> Iterator[Path]:
     if not item.exists():
         raise InputError(f"{item} does not exist, but a method depends on it.")
-    found = item.rglob("*") if item.is_dir() else [item]
-    return (file for file in found if file.is_file() and "__pycache__" not in file.parts)
+    if item.is_file():
+        yield item
+    for folder, folders, names in os.walk(item, followlinks=True):
+        if FILE_NAME in names:  # results, which every run changes
+            folders.clear()
+        else:
+            folders[:] = set(folders) - _CLUTTER
+            yield from filter(Path.is_file, (Path(folder, name) for name in set(names) - _CLUTTER))
 
 
 @lru_cache(maxsize=1024)

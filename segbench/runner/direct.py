@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 import numpy as np
 
 from segbench.runner.codec import digest
+from segbench.runner.contenders import blame_settings
 from segbench.runner.messages import Failure, Outcome, Recipe, Request
 from segbench.runner.provenance import cores
 from segbench.runner.sandbox import Limits, Sandbox
@@ -28,6 +29,7 @@ def isolated(recipe: Recipe, *, timeout: float = Limits.timeout) -> Iterator[Cal
             try:
                 return sandbox.call(request)
             except Failure as failure:
+                blame_settings(recipe, failure)
                 return [failure.outcome] * len(queries)
 
         yield call

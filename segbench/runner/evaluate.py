@@ -88,7 +88,8 @@ def _work(backend: Backend, display: Progress, force: bool, slot: int, unit: _Un
     ledger, contender, cases = unit.batch.feed.ledger, unit.contender, unit.batch.load()
     # In a chunk, one query's prediction may depend on the others, so the chunk is part of its key.
     batch = digest(*(item.inputs_key for item in cases)) if ledger.task.batch else ""
-    done = [contender.reusable and not force and ledger.is_done(unit.entry, item, batch) for item in cases]
+    reusable, limited = contender.reusable and not force, unit.batch.feed.chosen is not None
+    done = [reusable and ledger.is_done(unit.entry, item, batch, limited) for item in cases]
     fresh = []
     if not all(done):
         on_event: Callable[[str], None] = partial(display.doing, slot, ledger.name, contender.name)

@@ -15,6 +15,7 @@ import shutil
 import signal
 import sys
 import tempfile
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NoReturn
@@ -79,6 +80,7 @@ def _work(channel: int, sink: int, threads: int, scratch: str) -> NoReturn:
         os.dup2(sink, 2)
         os.set_inheritable(channel, False)
         os.environ["TMPDIR"] = tempfile.tempdir = scratch
+        sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
         faulthandler.enable()
         _serve(Connection(channel), threads)
     except BaseException:
@@ -88,7 +90,8 @@ def _work(channel: int, sink: int, threads: int, scratch: str) -> NoReturn:
 
 
 def _serve(connection: Connection, threads: int) -> None:
-    from segbench.runner.messages import Failure
+    from segbench.runner.loading import distrust_bytecode, distrust_numba_cache
+    from segbench.runner.messages import Failure, Recipe, Request
     from segbench.runner.worker import Worker
 
     process = os.getpid()
@@ -97,9 +100,15 @@ def _serve(connection: Connection, threads: int) -> None:
         if os.getpid() == process:  # and not a child that the method forked
             connection.send(message)
 
+    distrust_bytecode()
     worker = Worker(threads, send)
+    recipes: dict[str, Recipe] = {}
     while os.getpid() == process:
         request = connection.recv()
+        if isinstance(request, Request):  # only a recipe's first request brings its source
+            if request.recipe.key not in recipes:
+                distrust_numba_cache(request.recipe.source)
+            request = replace(request, recipe=recipes.setdefault(request.recipe.key, request.recipe))
         try:
             send(worker.handle(request))
         except Failure as failure:

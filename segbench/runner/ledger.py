@@ -33,6 +33,8 @@ class Ledger:
     def __init__(self, store: Store, dataset: Dataset, scorer: str, run: int) -> None:
         self.store, self.dataset, self.task = store, dataset, get_task(dataset.task)
         self._scorer, self._run = scorer, run
+        runs = store.query("SELECT id, record FROM runs")
+        self._full_runs = {number for number, record in runs if json.loads(record).get("limit") is None}
         self._record: dict[str, Any] = {
             key: getattr(dataset, key) for key in ("task", "version", "generated", "note", "paper", "origin")
         }
@@ -99,10 +101,18 @@ class Ledger:
                 prediction = None if array is None else decode_array(array)
                 self.store.update("outcomes", outcome, {"metrics": self.task.score(sample, prediction)})
 
-    def is_done(self, entry: int, loaded: Loaded, batch: str) -> bool:
-        """Whether the method has succeeded on this case, in a call with the digest ``batch``."""
-        sql = """SELECT 1 FROM outcomes WHERE "case" = ? AND entry = ? AND batch = ? AND status = 'ok'"""
-        return bool(self.store.query(sql, loaded.id, entry, batch))
+    def is_done(self, entry: int, loaded: Loaded, batch: str, limited: bool) -> bool:
+        """Whether the method has succeeded on this case, in a call with the digest ``batch``.
+
+        A ``limited`` run cuts other chunks than a full one, whose outcomes it takes rather than replaces.
+        """
+        found = self.store.query(
+            """SELECT batch, run FROM outcomes WHERE "case" = ? AND entry = ? AND status = 'ok'""",
+            *(loaded.id, entry),
+        )
+        if not found or found[0][0] == _UNTRACKED:
+            return False
+        return found[0][0] == batch or (limited and found[0][1] in self._full_runs)
 
     def record(self, entry: int, batch: str, results: Sequence[tuple[Loaded, Outcome]]) -> None:
         """Score outcomes and store them, all or none."""
@@ -118,7 +128,7 @@ class Ledger:
                         "entry": entry,
                         "run": self._run,
                         "machine": self.store.machine(outcome.machine),
-                        "batch": batch,
+                        "batch": _UNTRACKED if outcome.untracked else batch,
                         "metrics": metrics,
                         "label": str(outcome.prediction) if labelled else "",
                     }
@@ -138,4 +148,5 @@ class Ledger:
             self.store.update("datasets", self.id, {"record": self._record | {"size": len(listed)}})
 
 
+_UNTRACKED = "untracked"
 _COPIED = ("status", "seconds", "prepare_seconds", "protocol", "reason", "traceback")

@@ -1,8 +1,10 @@
 """Turns a `Source` into functions. This runs users' code, so it happens in a worker."""
 
+import os
 import pickle
 import sys
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.machinery import SourceFileLoader
@@ -51,14 +53,70 @@ def load(source: Source) -> dict[str, Callable[..., Any]]:
 
 def describe(source: Source) -> Contents:
     """Load a source, and say what is in it."""
-    before = set(sys.modules)
+    before, executed = set(sys.modules), set()
+
+    def watch(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "exec":  # a file that is loaded by its path never shows in sys.modules
+            executed.add(getattr(arguments[0], "co_filename", ""))
+
+    sys.addaudithook(watch)
     methods = {attribute: info for attribute, item in load(source).items() if (info := _info(item))}
-    names = (
-        vars(sys.modules[name]).get("__file__") for name in set(sys.modules) - before if sys.modules[name]
-    )
-    files = [Path(name) for name in names if name and Path(name).is_absolute() and Path(name).is_file()]
-    users = [file for file in files if not (is_library(file) or file.is_relative_to(PACKAGE))]
-    return Contents(methods, users, tuple(folder for folder in sys.path if not is_library(folder)))
+    files = _users_files([*executed, *_module_files(set(sys.modules) - before)])
+    lasting = [file for file in files if not _is_temporary(file)]
+    return Contents(methods, lasting, tuple(folder for folder in sys.path if not is_library(folder)))
+
+
+def already_imported(source: Source) -> str:
+    """A helper of the source that this process may hold in an older form, or a namesake of."""
+    held = {file.name for file in _users_files(_module_files(list(sys.modules)))}
+    return next((file for file in source.files if Path(file).name in held and file != source.target), "")
+
+
+def uncovered(source: Source, modules: Iterable[str]) -> str:
+    """A user's file among ``modules`` that the source's key does not cover. Hidden folders are caches."""
+    for file in _users_files(_module_files(modules)):
+        ignored = _is_temporary(file) or any(part.startswith(".") for part in file.resolve().parts)
+        if not ignored and os.path.realpath(file) not in map(os.path.realpath, source.files):
+            return str(file)
+    return ""
+
+
+def distrust_bytecode() -> None:
+    """Compile users' modules afresh: a ``.pyc`` hides an edit that keeps the size and the second."""
+    original = SourceFileLoader.path_stats
+
+    def path_stats(loader: SourceFileLoader, path: str) -> Any:
+        if _is_users(path):
+            raise OSError  # the loader's way to say that there is no bytecode
+        return original(loader, path)
+
+    SourceFileLoader.path_stats = path_stats  # type: ignore[method-assign,assignment]
+
+
+def distrust_numba_cache(source: Source) -> None:
+    """Compile afresh if a cached kernel may use another file, whose edits numba would not notice."""
+    code = [Path(file) for file in source.files if file.endswith(".py") and Path(file).is_file()]
+    if len(code) > 1 and any(b"cache=True" in file.read_bytes() for file in code):
+        os.environ["NUMBA_CACHE_DIR"] = tempfile.gettempdir()
+
+
+def _module_files(modules: Iterable[str]) -> list[Any]:
+    found = (sys.modules.get(name) for name in modules)
+    return [vars(module).get("__file__") for module in found if isinstance(module, ModuleType)]
+
+
+def _users_files(names: Iterable[Any]) -> list[Path]:
+    files = {Path(name).absolute() for name in names if isinstance(name, str) and _is_users(name)}
+    return sorted(filter(os.path.isfile, files))
+
+
+def _is_users(file: str) -> bool:
+    return not (is_library(file) or Path(file).is_relative_to(PACKAGE))
+
+
+def _is_temporary(file: Path) -> bool:
+    """Libraries such as PyTorch generate modules in the worker's scratch folder, which dies with it."""
+    return file.is_relative_to(tempfile.gettempdir())
 
 
 def _info(item: Any) -> MethodInfo | None:
@@ -67,11 +125,9 @@ def _info(item: Any) -> MethodInfo | None:
 
 
 def _import_file(path: Path) -> ModuleType:
-    name = path.stem if path.stem not in sys.modules and path.stem.isidentifier() else "segbench_method_file"
+    name = path.stem if path.stem not in sys.modules and "." not in path.stem else "segbench_method_file"
     spec = spec_from_loader(name, SourceFileLoader(name, str(path)))
     assert spec
     module = sys.modules[name] = module_from_spec(spec)
-    exec(
-        compile(path.read_bytes(), path, "exec"), vars(module)
-    )  # never from a cached .pyc, which may be stale
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))  # never from a stale .pyc
     return module

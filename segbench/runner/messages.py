@@ -66,7 +66,10 @@ class Request:
 
 @dataclass(frozen=True)
 class Outcome:
-    """What came of one case. ``extras`` are encoded; ``prepare_seconds`` is for the whole support."""
+    """What came of one case. ``extras`` are encoded; ``prepare_seconds`` is for the whole support.
+
+    ``untracked`` names a module in use that the recipe's key does not vouch for, if there is one.
+    """
 
     status: Status
     prediction: np.ndarray | None = None
@@ -77,6 +80,7 @@ class Outcome:
     traceback: str = ""
     machine: str = ""
     protocol: str = ""
+    untracked: str = ""
 
 
 class Failure(Exception):

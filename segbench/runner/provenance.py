@@ -14,10 +14,16 @@ from typing import Any
 
 from segbench.runner.codec import digest
 
+CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+
 
 def cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """How many cores this process may use, by its affinity and by a container's quota."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # no quota reads "max"
+        quota, period = map(int, CPU_QUOTA.read_text().split())
+        return max(1, min(count, quota // period))
+    return count
 
 
 @cache

@@ -15,14 +15,14 @@ from segbench.catalog import first_paragraph, parameters_of
 from segbench.errors import InputError, unknown
 from segbench.methods.registry import MethodInfo, builtin_methods, plug_ins
 from segbench.runner.callables import Snapshot
-from segbench.runner.codec import digest
+from segbench.runner.codec import digest, file_digest
 from segbench.runner.dependencies import PACKAGE, Footprint, Tracer, find_module, is_library
 from segbench.runner.loading import Contents
 from segbench.runner.messages import Failure, Recipe, Source
 from segbench.runner.sandbox import Limits, Sandbox
 from segbench.runner.worker import is_two_stage
-from segbench.spec import bind, label, split_spec
-from segbench.tasks import get_task
+from segbench.spec import bind, is_plain, label, split_spec
+from segbench.tasks import TASK_NAMES, get_task
 
 _FILE_KINDS = {".py": "file", ".toml": "program"}
 
@@ -68,6 +68,11 @@ def resolve(methods: Any, tasks: Collection[str]) -> list[Recipe]:
     return [recipes[key] for key in sorted(recipes)]
 
 
+def describe(text: str) -> list[MethodInfo]:
+    """The methods behind a name, a file or a folder."""
+    return [found.info for found in _Finder(TASK_NAMES).by_text(text)]
+
+
 class _Finder:
     def __init__(self, tasks: Collection[str]) -> None:
         self._tasks = tasks
@@ -85,7 +90,7 @@ class _Finder:
         if isinstance(method, str | os.PathLike):
             text = os.fspath(method)
             target, typed = (text, {}) if _is_method_path(text) else split_spec(text)
-            found, given = self._by_text(target), typed | given
+            found, given = self.by_text(target), typed | given
         else:
             target, found = "", self._by_object(method)
         fitting = [item for item in found if item.info.task in self._tasks]
@@ -100,12 +105,17 @@ class _Finder:
         for item in fitting:
             if hint := item.info.install_hint():
                 raise InputError(f"{item.info.name} needs {' and '.join(item.info.requires)}: {hint}.")
+            if given and not known:
+                raise InputError(
+                    f"{item.info.name} has no parameters, so {min(given)} cannot be set. "
+                    "Parameters are a function's keyword-only arguments: those after a *."
+                )
             relevant = {key: given[key] for key in given if key in item.info.parameters or key not in known}
             yield self._recipe(item, bind(item.info.name, item.info.parameters, relevant), name)
 
     def _recipe(self, found: _Found, settings: dict[str, Any], name: str) -> Recipe:
         info, footprint = found.info, found.footprint
-        values = Snapshot(partial(dict, **settings), info.name).key
+        values = Snapshot(partial(dict, **settings), info.name).key + _named_files(found, settings)
         key = digest(info.task, found.attribute, found.content, footprint.key, values)
         users = {
             file: value for file, value in footprint.files.items() if not Path(file).is_relative_to(PACKAGE)
@@ -121,7 +131,7 @@ class _Finder:
             footprint.libraries,
         )
 
-    def _by_text(self, text: str) -> list[_Found]:
+    def by_text(self, text: str) -> list[_Found]:
         builtins = [pair for (_, name), pair in builtin_methods().items() if name == text]
         if builtins:
             return [
@@ -203,11 +213,13 @@ class _Finder:
             method = from_estimator(method)
         if not callable(method):
             raise InputError(f"{method!r} is not a method: give a name, a path, a callable or an estimator.")
-        info = getattr(method, "segbench_method", None) or self._undecorated(method)
+        inner = method.func if isinstance(method, partial) else method
+        marked = getattr(method, "segbench_method", None) or getattr(inner, "segbench_method", None)
+        info = replace(marked, parameters=parameters_of(method)) if marked else self._undecorated(method)
         if info.task in self._tasks:
             is_two_stage(method, get_task(info.task))
         snapshot = Snapshot(method, info.name)
-        file = Path(getattr(getattr(inspect.unwrap(method), "__code__", None), "co_filename", ""))
+        file = Path(getattr(getattr(inspect.unwrap(inner), "__code__", None), "co_filename", ""))
         folder = file.absolute().parent if file.is_file() else Path.cwd()
         footprint = self._tracer.footprint(
             modules=snapshot.modules, data=[folder / item for item in info.depends]
@@ -226,8 +238,24 @@ class _Finder:
         )
 
 
+def _named_files(found: _Found, settings: Mapping[str, Any]) -> str:
+    """The digests of files that parameters name, as in ``weights=best.npz``, here or beside the method."""
+    if found.source.kind == "builtin":
+        return ""
+    values = {key: parameter.default for key, parameter in found.info.parameters.items()} | dict(settings)
+    folders = [
+        Path(),
+        *([Path(found.source.target).parent] if found.source.kind in ("file", "program") else []),
+    ]
+    named = [
+        folder / value for value in values.values() if isinstance(value, str | Path) for folder in folders
+    ]
+    return "".join(dict.fromkeys(map(file_digest, filter(os.path.isfile, named))))
+
+
 def _only_sets_parameters(method: partial[Any]) -> bool:
-    return not method.args and method.keywords.keys() <= parameters_of(method.func).keys()
+    named = method.keywords.keys() <= parameters_of(method.func).keys()
+    return not method.args and named and is_plain(method.keywords)
 
 
 def _is_method_path(text: str) -> bool:

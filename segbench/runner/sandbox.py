@@ -50,6 +50,7 @@ class Sandbox:
         self._guard: subprocess.Popen[bytes] | None = None
         self._connection: Connection
         self._support_key = ""
+        self._recipes: set[str] = set()
         self._closed = False
         self._lock = threading.Lock()
 
@@ -57,8 +58,7 @@ class Sandbox:
         """What `Worker.handle` returns. A crash or a timeout is a `Failure` too."""
         self._start()
         if isinstance(request, Request):
-            held, self._support_key = self._support_key, request.support_key
-            request = replace(request, support=None) if held == request.support_key else request
+            request = self._trimmed(request)
         phase: Phase = "load"
         started = time.monotonic()
         deadline, left, paused = started + LOAD_SECONDS, 0.0, False
@@ -106,6 +106,17 @@ class Sandbox:
         if self._guard:
             self._stop()
 
+    def _trimmed(self, request: Request) -> Request:
+        """The request without what the worker holds already. A source may be a model's worth of pickle."""
+        recipe, support = request.recipe, request.support
+        if recipe.key in self._recipes:
+            recipe = replace(recipe, source=Source(recipe.source.kind, None))
+        if request.support_key == self._support_key:
+            support = None
+        self._recipes.add(recipe.key)
+        self._support_key = request.support_key
+        return replace(request, recipe=recipe, support=support)
+
     def _start(self) -> None:
         if self._guard and self._guard.poll() is not None:  # it died while idle, which is no case's fault
             self._stop()
@@ -132,7 +143,7 @@ class Sandbox:
                     env={**os.environ, **caps, "PYTHONHASHSEED": "0", "MPLBACKEND": "agg"},
                     start_new_session=True,
                 )
-            self._support_key = ""
+            self._support_key, self._recipes = "", set()
 
     def _stop(self) -> dict[str, Any]:
         with self._lock:

@@ -1,6 +1,7 @@
 """Runs methods: prepares, predicts, validates and times. It knows nothing of processes, or of truth."""
 
 import inspect
+import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,17 +14,20 @@ import numpy as np
 from segbench.errors import InputError, InvalidPredictionError
 from segbench.runner.clock import Clock
 from segbench.runner.codec import encode_extras
-from segbench.runner.loading import Contents, describe, load
+from segbench.runner.dependencies import is_library
+from segbench.runner.loading import Contents, already_imported, describe, load, uncovered
 from segbench.runner.messages import Failure, Outcome, Phase, Recipe, Request, Source
 from segbench.runner.provenance import machine
 from segbench.runner.randomness import remember_generators, seeded
 from segbench.tasks import get_task
-from segbench.tasks.base import Predictor, Support, Task
+from segbench.tasks.base import Extras, Predictor, Support, Task
 
 #: A method's first call in a worker is repeated for its time, unless it took longer than this.
 WARM_UP_SECONDS = 60.0
 #: Tracebacks and reasons are cut to this many characters.
 TEXT_LIMIT = 20_000
+#: The most that one case's extras may take up in the store.
+EXTRAS_BYTES = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,8 @@ class Worker:
         self._support: Support = ()
         self._prepared: dict[tuple[str, bool], _Prepared] = {}
         self._warm: set[str] = set()
+        self._modules = set(sys.modules)
+        self._untracked: dict[tuple[Any, ...], str] = {}
 
     def handle(self, request: Request | Source) -> list[Outcome] | Contents:
         """Answer a request, or describe a source. Whatever goes wrong comes out as a `Failure`."""
@@ -66,7 +72,7 @@ class Worker:
     def failed(self, error: BaseException) -> Outcome:
         """The outcome of an exception, with a traceback that starts in the method's own code."""
         if isinstance(error, InvalidPredictionError):
-            return Outcome("invalid", reason=str(error), machine=self._machine)
+            return Outcome("invalid", reason=_printable(str(error)), machine=self._machine)
         report = traceback.TracebackException.from_exception(error)
         report.stack[:] = [
             frame for frame in report.stack if Path(frame.filename).parent != Path(__file__).parent
@@ -77,7 +83,8 @@ class Worker:
             reason = f"the method called sys.exit({error.code!r})"
         else:
             cause = "out of memory" if isinstance(error, MemoryError) else type(error).__name__
-            place = [f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in report.stack[-1:]]
+            own = [frame for frame in report.stack if not is_library(frame.filename)] or report.stack
+            place = [f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in own[-1:]]
             reason = f"{cause}: {str(error)[:500]}".removesuffix(": ") + "".join(place)
         text = "".join(report.format())[-TEXT_LIMIT:]
         return Outcome("error", reason=_printable(reason), traceback=_printable(text), machine=self._machine)
@@ -95,11 +102,23 @@ class Worker:
                 if self._clock.now() - start < WARM_UP_SECONDS:
                     del self._prepared[request.recipe.key, request.exclude is not None]
                     outcomes = self._call(request)
-        return outcomes
+        untracked = self._audit(request.recipe.source)
+        return [replace(outcome, untracked=untracked) for outcome in outcomes] if untracked else outcomes
+
+    def _audit(self, source: Source) -> str:
+        """A module that the source has used so far and its key does not vouch for, if there is one."""
+        if source.kind != "builtin" and len(sys.modules) != len(self._modules):
+            before, self._modules = self._modules, set(sys.modules)
+            self._untracked[source.home] = self._untracked[source.home] or uncovered(
+                source, self._modules - before
+            )
+        return self._untracked[source.home]
 
     def _function(self, recipe: Recipe) -> tuple[Callable[..., Any], Callable[[], None]]:
         identity = recipe.source.kind, recipe.source.target
         if identity not in self._sources:
+            held = already_imported(recipe.source) if recipe.source.files else ""
+            self._untracked.setdefault(recipe.source.home, held)
             with seeded(0):
                 functions = load(recipe.source)
             self._sources[identity] = {name: (f, remember_generators(f)) for name, f in functions.items()}
@@ -128,7 +147,7 @@ class Worker:
         ):
             try:
                 prediction = task.validate(value, self._support, asked)
-                outcome = Outcome("ok", prediction, encode_extras(extras), machine=self._machine)
+                outcome = Outcome("ok", prediction, _encoded(extras), machine=self._machine)
             except InvalidPredictionError as error:
                 outcome = self.failed(error)
             outcomes.append(
@@ -202,5 +221,14 @@ class _Plain:
         return self.on_copies()(query)
 
 
+def _encoded(extras: Extras) -> str:
+    text = encode_extras(extras)
+    if len(text) > EXTRAS_BYTES:
+        raise InvalidPredictionError(
+            f"the extras take {len(text) / 1e6:.0f} MB, over the limit of {EXTRAS_BYTES / 1e6:.0f} MB a case"
+        )
+    return text
+
+
 def _printable(text: str) -> str:
-    return text.encode(errors="backslashreplace").decode()
+    return text[:TEXT_LIMIT].encode(errors="backslashreplace").decode()

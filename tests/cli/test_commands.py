@@ -4,6 +4,7 @@ import sys
 import pandas as pd
 import pytest
 
+import segbench
 from segbench.cli import main
 
 
@@ -59,38 +60,40 @@ def test_a_wrong_call_exits_2_with_its_cause(cli, tmp_path, arguments, cause):
     assert not (tmp_path / "results").exists()
 
 
+@pytest.mark.parametrize("command", ["run deform --jobs 1 -m", "check"])
+def test_a_built_in_s_parameter_out_of_range_is_a_wrong_call(cli, command):
+    status, text = cli(*command.split(), "dis:patch=-1")
+    assert status == 2 and "dis:patch=-1: patch must be" in text
+
+
+def test_list_describes_a_user_s_file(cli, write):
+    file = write("m.py", "import segbench\n@segbench.method('matching')\ndef mine(a, b, *, gain=2): pass")
+    status, text = cli("list", file)
+    assert status == 0 and "mine: a matching method" in text and "gain=2" in text
+
+
 def test_the_suite_covers_every_task_and_repeats_its_scores(cli, tmp_path):
-    for out in ("a", "b"):
-        assert cli("run", "--limit", 2, "--out", out)[0] == 0
+    assert cli("run", "--limit", 2, "--out", "a")[0] == 0
+    segbench.run(limit=2, out="b", jobs=1, report=False)
     first, second = (
-        pd.read_csv(tmp_path / out / "scores.csv").drop(columns=["seconds", "prepare_seconds"])
+        segbench.load_results(out).scores.drop(columns=["seconds", "prepare_seconds"]).reset_index(drop=True)
         for out in "ab"
     )
     assert set(first["task"]) == {"segmentation", "matching", "recognition"}
     pd.testing.assert_frame_equal(first, second)
     assert cli("compare", "a", "b")[0] == 0
-    assert cli("report", "a", "b", "--out", "both")[0] == 0
-    assert (tmp_path / "both" / "index.html").is_file()
+    assert (tmp_path / "a" / "index.html").is_file()
 
 
-def test_failed_cases_exit_1_and_fail_a_comparison(cli, write):
+def test_failed_cases_exit_1_and_fail_a_comparison(cli, write, tmp_path):
     source = "import segbench\n@segbench.method('recognition')\ndef mine(a, labels, images):\n    return {}"
-    assert (
-        cli(
-            "run",
-            "digits",
-            "-m",
-            write("m.py", source.format("labels[:len(images)]")),
-            "--limit",
-            3,
-            "-o",
-            "old",
-        )[0]
-        == 0
-    )
+    good = write("m.py", source.format("labels[:len(images)]"))
+    segbench.run("digits", good, limit=3, out="old", jobs=1, report=False)
     status, text = cli("run", "digits", "-m", write("m.py", source.format("1 / 0")), "--limit", 3)
     assert status == 1 and "ZeroDivisionError" in text
     assert cli("compare", "old", "results")[0] == 1
+    assert cli("report", "old", "--out", "again")[0] == 0
+    assert (tmp_path / "again" / "index.html").is_file()
 
 
 def test_usps_has_the_paper_s_error_counts(cli, data, tmp_path):

@@ -64,15 +64,18 @@ def test_adding_a_method_runs_only_that_one_and_settings_are_sorted(run, method,
     assert len(segbench.load_results(tmp_path / "out").scores) == 8
 
 
-def test_an_edited_input_recomputes_and_an_edited_truth_rescores_every_method(run, method, tmp_path):
+def test_an_edited_input_recomputes_and_an_edited_truth_rescores_every_method(run_here, tmp_path):
+    def method(template, mask, image):
+        return image[..., 1] > 0.5
+
     def edit(index, image, truth):
         if index == 0:
             truth[3:6] = False
         if index == 1:
             image[3:6] = 0
 
-    run(boxes(), [method, "copy-mask"])
-    results = run(boxes(edit=edit), method)
+    run_here(boxes(), [method, "copy-mask"])
+    results = run_here(boxes(edit=edit), method)
     assert results.computed == 1
     assert list(results.scores["jaccard"]) == [0.5, 0.5, 1, 1]
     other = segbench.load_results(tmp_path / "out").scores.query("method == 'copy-mask'")
@@ -80,16 +83,16 @@ def test_an_edited_input_recomputes_and_an_edited_truth_rescores_every_method(ru
     assert other["jaccard"].iloc[0] == 0.5
 
 
-def test_an_edited_metric_only_rescores(run, monkeypatch):
+def test_an_edited_metric_only_rescores(run_here, monkeypatch):
     from segbench.metrics import segmentation
     from segbench.runner import dependencies
 
-    run(boxes(), "copy-mask")
+    run_here(boxes(), "copy-mask")
     real = dependencies.file_digest
     edited = PACKAGE / "metrics" / "segmentation.py"
     monkeypatch.setattr(dependencies, "file_digest", lambda path: "edited" if path == edited else real(path))
     monkeypatch.setattr(segmentation, "jaccard", lambda truth, prediction: 0.25)
-    results = run(boxes(), "copy-mask")
+    results = run_here(boxes(), "copy-mask")
     assert results.computed == 0
     assert set(results.scores["jaccard"]) == {0.25}
 
@@ -110,22 +113,22 @@ def test_a_library_s_version_is_in_the_key(write, tmp_path):
     assert len(keys) == 2
 
 
-def test_failed_cases_are_tried_again(run, tmp_path):
+def test_failed_cases_are_tried_again(run_here, tmp_path):
     def flaky(template, mask, image):
         assert image[0, 0, 0] > 0 or (tmp_path / "mended").exists()
         return mask
 
-    assert len(run(boxes(), flaky).failures) == 1
+    assert len(run_here(boxes(), flaky).failures) == 1
     (tmp_path / "mended").touch()
-    results = run(boxes(), flaky)
+    results = run_here(boxes(), flaky)
     assert (results.computed, len(results.failures)) == (1, 0)
 
 
-def test_vanished_cases_go_and_a_limit_is_round_robin(run):
-    limited = run(boxes(6), "copy-mask", limit=4)
+def test_vanished_cases_go_and_a_limit_is_round_robin(run_here):
+    limited = run_here(boxes(6), "copy-mask", limit=4)
     assert list(limited.scores["case"]) == ["000", "001", "002", "004"]
     assert limited.datasets["boxes"].size == 6
-    assert list(run(boxes(3), "copy-mask").scores["case"]) == ["000", "001", "002"]
+    assert list(run_here(boxes(3), "copy-mask").scores["case"]) == ["000", "001", "002"]
 
 
 def test_functions_of_a_script_are_keyed_by_their_code_across_sessions(write, tmp_path):
@@ -228,12 +231,12 @@ def test_the_clock_stands_still_for_imports_and_compilation(write, tmp_path, mon
         assert events == ["pause", "resume"]
 
 
-def test_a_newer_format_and_a_damaged_file_are_refused(run, tmp_path):
-    run(boxes(), "copy-mask")
+def test_a_newer_format_and_a_damaged_file_are_refused(run_here, tmp_path):
+    run_here(boxes(), "copy-mask")
     database = tmp_path / "out" / "results.sqlite"
     with closing(sqlite3.connect(database)) as connection:
         connection.execute("PRAGMA user_version = 99")
-    for verb in (lambda: run(boxes(), "copy-mask"), lambda: segbench.load_results(tmp_path / "out")):
+    for verb in (lambda: run_here(boxes(), "copy-mask"), lambda: segbench.load_results(tmp_path / "out")):
         with pytest.raises(segbench.InputError, match="format 99"):
             verb()
     database.write_bytes(b"not a database" * 100)

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import subprocess
 import sys
@@ -56,7 +57,7 @@ def dask(tmp_path):
         wait_for(lambda: file.exists() and file.read_text().endswith("}"))
         with distributed.Client(json.loads(file.read_text())["address"], set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
-            yield client, {process.pid: process for process in processes[1:]}
+            yield client, processes[0], {process.pid: process for process in processes[1:]}
     finally:
         for process in processes:
             process.kill()
@@ -66,7 +67,7 @@ def dask(tmp_path):
 def test_a_cluster_that_loses_a_worker_gives_the_scores_of_a_local_run(
     dask, run, write, tmp_path, monkeypatch
 ):
-    client, workers = dask
+    client, scheduler, workers = dask
     write("beside.py", f"FOLDER = {str(tmp_path)!r}")
     method, victim = write("remote.py", METHOD), tmp_path / "victim"
     with ThreadPoolExecutor(1) as pool:
@@ -80,9 +81,24 @@ def test_a_cluster_that_loses_a_worker_gives_the_scores_of_a_local_run(
     assert list(remote["status"]) == list(local["status"]) == ["ok"] * 3 + ["crash"] + ["ok"] * 8
     assert list(remote["jaccard"]) == list(local["jaccard"])
 
+    gather = client._gather
+
+    async def slowly(*arguments, **options):
+        await asyncio.sleep(0.6)
+        return await gather(*arguments, **options)
+
+    monkeypatch.setattr(client, "_gather", slowly)
     monkeypatch.setattr(cluster, "INLINE_BYTES", 0)
-    results = run(shades(), {"grey": lambda a, b, images: (images[:, 1, 1] * 10).round()}, scheduler=client)
+    results = run(shades(20), {"grey": lambda a, b, images: (images[:, 1, 1] * 10).round()}, scheduler=client)
     assert results.scores["error"].sum() == 0
+
+    with ThreadPoolExecutor(1) as pool:
+        victim.unlink()
+        running = pool.submit(run, boxes(7), method, scheduler=client.scheduler.address, force=True)
+        wait_for(lambda: running.done() or victim.exists())
+        scheduler.kill()
+        with pytest.raises(segbench.InputError, match="scheduler went away"):
+            running.result(timeout=120)
 
 
 def test_method_files_reach_a_worker_that_cannot_see_them(write, tmp_path):

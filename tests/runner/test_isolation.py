@@ -5,9 +5,14 @@ import sys
 import time
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import segbench
+from segbench.runner import contenders, provenance, worker
+from segbench.runner.messages import Request
+from segbench.runner.recipes import resolve
+from segbench.runner.sandbox import Limits, Sandbox
 from tests.runner.toys import boxes, is_gone, shades, wait_for
 
 
@@ -22,7 +27,7 @@ def faulty(template, mask, image):
         case 2:
             sys.exit(0)
         case 3:
-            print("last words", flush=True)
+            print("last words")
             ctypes.string_at(0)
         case 4:
             os._exit(3)
@@ -41,8 +46,9 @@ def faulty(template, mask, image):
     return image[..., 1] > 0.5
 
 
-def test_each_fault_costs_its_own_case_only(run):
-    results = run(boxes(12), [faulty, exact], timeout=3)
+def test_each_fault_costs_its_own_case_only(run, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    results = run(boxes(12), [faulty, exact], timeout=2)
     table = results.scores.join(results.details).query("method == 'faulty'").reset_index()
     assert list(table["status"]) == [
         "ok",
@@ -66,7 +72,7 @@ def test_each_fault_costs_its_own_case_only(run):
         "Segmentation",
         "status 3",
         "out of memory",
-        "3 s",
+        "2 s",
         "shape",
         "type",
         "NaN",
@@ -139,14 +145,16 @@ def test_a_failed_chunk_is_split_to_find_its_bad_images(run):
     assert results.scores["error"].sum() == 3
 
 
-def test_a_failed_matching_case_scores_as_zero_flow(run):
-    scores = run("deform:split=dev", {"identity": "identity", "broken": lambda a, b: 1 / 0}, limit=2).scores
+def test_a_failed_matching_case_scores_as_zero_flow(run_here):
+    scores = run_here(
+        "deform:split=dev", {"identity": "identity", "broken": lambda a, b: 1 / 0}, limit=2
+    ).scores
     broken, identity = (scores.query("method == @name") for name in ("broken", "identity"))
     assert list(broken["status"]) == ["error"] * 2
     assert list(broken["epe"]) == list(identity["epe"])
 
 
-def test_leave_one_out_needs_exclude_and_others_get_folds(run):
+def test_leave_one_out_needs_exclude_and_others_get_folds(run_here):
     def remember(train_images, train_labels):
         seen = set(train_images[:, 0, 0])
         return lambda images: [2 if image[0, 0] in seen else 0 for image in images]
@@ -154,11 +162,16 @@ def test_leave_one_out_needs_exclude_and_others_get_folds(run):
     def honest(train_images, train_labels):
         return lambda images, exclude=None: train_labels[exclude]
 
-    results = run(shades(30, loo=True), [remember, honest])
+    results = run_here(shades(30, loo=True), [remember, honest])
     table = results.scores.join(results.details).groupby("method")
     assert table["protocol"].first().to_dict() == {"honest": "", "remember": "10-fold"}
     assert set(table.get_group("remember")["label"]) == {"0"}
     assert table["error"].sum()["honest"] == 0
+
+
+def test_a_reason_points_at_the_method_s_line_and_not_into_a_library(run_here):
+    results = run_here(boxes(1), lambda template, mask, image: np.stack([mask, image]))
+    assert "(test_isolation.py, line" in results.failures["reason"].item()
 
 
 def test_without_isolation_a_method_runs_in_this_process(run):
@@ -172,3 +185,80 @@ def test_without_isolation_a_method_runs_in_this_process(run):
 def test_a_method_file_that_cannot_load_is_bad_input(run, write, body):
     with pytest.raises(segbench.InputError, match=r"cannot load .*broken\.py"):
         run(boxes(), write("broken.py", body))
+
+
+def test_a_preparation_that_hangs_is_waited_for_once_a_group(run, tmp_path):
+    def stuck(template, mask):
+        if template[0, 0, 0] == 0:
+            with (tmp_path / "tries").open("a") as tries:
+                tries.write(".")
+            time.sleep(600)
+        return lambda image: mask
+
+    results = run(boxes(4, group_size=3), stuck, timeout=1)
+    assert list(results.scores["status"]) == ["timeout"] * 3 + ["ok"]
+    assert results.failures["reason"].str.endswith("while preparing").all()
+    assert (tmp_path / "tries").read_text() == "."
+
+
+def test_a_chunk_whose_images_all_fail_slowly_is_given_up(run_here, tmp_path, monkeypatch):
+    def broken(train_images, train_labels, test_images):
+        with (tmp_path / "tries").open("a") as tries:
+            tries.write(".")
+        raise ValueError
+
+    monkeypatch.setattr(contenders, "COSTLY_SECONDS", 0)
+    assert len(run_here(shades(100), broken).failures) == 100
+    assert len((tmp_path / "tries").read_text()) == 1 + contenders.PROBES
+
+
+def test_huge_extras_and_messages_cost_their_case_only(run_here, monkeypatch):
+    def wordy(template, mask, image):
+        index = round(image[0, 0, 0] * 255)
+        if index == 0:
+            raise segbench.InputError("\udc80" + "word" * 100_000)
+        return mask, {"kept": pd.Series(np.ones(2000 if index == 1 else 2))}
+
+    monkeypatch.setattr(worker, "EXTRAS_BYTES", 10_000)
+    results = run_here(boxes(3), wordy)
+    assert list(results.scores["status"]) == ["error", "invalid", "ok"]
+    assert results.details["reason"].str.len().max() < 2 * worker.TEXT_LIMIT
+    assert list(results.prediction(results.scores.index[2])[1]["kept"]) == [1, 1]
+
+
+def test_a_method_may_start_processes_and_have_any_defaults(run, write):
+    file = write(
+        "my-method.py",
+        """
+        import multiprocessing
+        from pathlib import Path
+        import segbench
+
+        def double(x):
+            return 2 * x
+
+        @segbench.method("segmentation")
+        def pooled(template, mask, *, step=double, other=lambda: 0, to=Path()):
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                found = pool.map_async(step, [2]).get(60)
+            return lambda image: (mask, {"found": found[0], "to": to.name})
+        """,
+    )
+    results = run(boxes(1), f"{file}:to=a/b", jobs=np.int64(1), memory=np.float64(8))
+    assert results.extras().to_numpy().tolist() == [[4, "b"]]
+    (record,) = results.methods.values()
+    assert record.parameters["step"] == "<function>"
+
+
+def test_the_worker_is_sent_a_method_and_a_support_once():
+    sandbox = Sandbox(Limits())
+    request = Request(resolve(exact, ["segmentation"])[0], "key", (), [])
+    first, second = (sandbox._trimmed(request) for _ in range(2))
+    assert first == request and (second.support, second.recipe.source.target) == (None, None)
+
+
+@pytest.mark.parametrize(("quota", "most"), [("150000 100000", 1), ("max 100000", None)])
+def test_a_container_s_quota_caps_the_cores(write, monkeypatch, quota, most):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(8), raising=False)
+    monkeypatch.setattr(provenance, "CPU_QUOTA", write("cpu.max", quota))
+    assert provenance.cores() == (most or 8)

@@ -1,11 +1,12 @@
 from functools import partial
+from typing import Literal
 
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 import segbench
 from segbench.methods.registry import builtin_methods
-from segbench.runner.recipes import resolve
+from segbench.runner.recipes import Variant, resolve
 from tests.runner.toys import boxes, shades
 
 SOURCE = """
@@ -58,9 +59,16 @@ def test_a_partial_is_named_by_its_settings():
     assert [recipe.name for recipe in recipes] == ["my-flow", "my-flow:smoothness=2.5"]
 
 
+def choosy(template, mask, image, *, how: "Literal['a', 'b']" = "a", step=abs):
+    pass
+
+
 @pytest.mark.parametrize(
     ("method", "message"),
     [
+        (partial(choosy, how="c"), "Choose from: a, b"),
+        (partial(choosy, step="c"), "cannot be given as text"),
+        (Variant(lambda template, mask, image, gain=1: mask, {"gain": 2}), "keyword-only"),
         ("sift-ransack", "Did you mean 'sift-ransac'"),
         ("sift-ransac:ration=1", "Did you mean 'ratio'"),
         ("sift-ransac:ratio=high", "must be a number"),

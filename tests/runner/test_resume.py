@@ -55,7 +55,7 @@ def stalled(start, folder):
 
 def assert_resumes(run, folder, kept):
     resumed = run("deform", folder / "stalling.py", limit=12)
-    unbroken = run("deform", folder / "stalling.py", limit=12, out=folder / "unbroken")
+    unbroken = run("deform", folder / "stalling.py", limit=12, out=folder / "unbroken", isolate=False)
     assert resumed.reused in kept
     assert list(resumed.scores["epe"]) == list(unbroken.scores["epe"])
 
