@@ -52,17 +52,16 @@ def sweep(
     if test_set and test_set.task != dev_set.task:
         raise InputError(f"{dev_set.name} is for {dev_set.task}, but {test_set.name} is for {test_set.task}.")
 
-    variants, settings = {}, {}
-    for combination in product(*values.values()):
-        variant = Variant(method, dict(zip(values, combination, strict=True)))
-        recipe, *more = resolve(variant, [dev_set.task])
-        if more:
-            names = ", ".join(item.name for item in [recipe, *more])
-            raise InputError(f"a sweep takes one method, but {method} holds several: {names}.")
-        variants[recipe.name] = variant
-        settings[recipe.name] = {
-            key: recipe.settings.get(key, recipe.info.parameters[key].default) for key in values
-        }
+    points = [Variant(method, dict(zip(values, point, strict=True))) for point in product(*values.values())]
+    recipes = resolve(points, [dev_set.task])
+    name, *more = sorted({recipe.info.name for recipe in recipes})
+    if more:
+        raise InputError(f"a sweep takes one method, but {method} holds several: {', '.join([name, *more])}.")
+    settings = {
+        recipe.name: {key: recipe.settings.get(key, recipe.info.parameters[key].default) for key in values}
+        for recipe in recipes
+    }
+    variants = {title: Variant(method, chosen) for title, chosen in settings.items()}
 
     quiet = {"report": False} if test_set else {}
     dev = run(dev_set, list(variants.values()), out=out, **options | quiet)
@@ -72,7 +71,7 @@ def sweep(
     pick = variants[boards[0].ranked[0].method]
     tested = run(test_set, pick, out=out, **options) if test_set else None
     with lock(dev.folder):
-        return write_sweep(recipe.info.name, settings, boards[0], dev, tested)
+        return write_sweep(name, settings, boards[0], dev, tested)
 
 
 def _listed(values: Any) -> list[Any]:

@@ -17,7 +17,9 @@ from segbench.errors import InputError
 from segbench.methods.registry import MethodInfo
 from segbench.runner.codec import file_digest
 from segbench.runner.dependencies import PACKAGE, is_library
+from segbench.runner.forms import is_two_stage
 from segbench.runner.messages import Source
+from segbench.tasks import get_task
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,10 @@ def describe(source: Source) -> Contents:
             executed.add(getattr(arguments[0], "co_filename", ""))
 
     sys.addaudithook(watch)
-    methods = {attribute: info for attribute, item in load(source).items() if (info := _info(item))}
+    functions = load(source)
+    methods = {attribute: info for attribute, item in functions.items() if (info := _info(item))}
+    for attribute, info in methods.items():
+        is_two_stage(functions[attribute], get_task(info.task))
     files = _users_files([*executed, *_module_files(set(sys.modules) - before)])
     lasting = [file for file in files if not _is_temporary(file)]
     return Contents(methods, lasting, tuple(folder for folder in sys.path if not is_library(folder)))

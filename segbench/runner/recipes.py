@@ -17,10 +17,10 @@ from segbench.methods.registry import MethodInfo, builtin_methods, plug_ins
 from segbench.runner.callables import Snapshot
 from segbench.runner.codec import digest, file_digest
 from segbench.runner.dependencies import PACKAGE, Footprint, Tracer, find_module, is_library
+from segbench.runner.forms import is_two_stage
 from segbench.runner.loading import Contents
 from segbench.runner.messages import Failure, Recipe, Source
 from segbench.runner.sandbox import Limits, Sandbox
-from segbench.runner.worker import is_two_stage
 from segbench.spec import bind, is_plain, label, split_spec
 from segbench.tasks import TASK_NAMES, get_task
 

@@ -1,6 +1,5 @@
 """Runs methods: prepares, predicts, validates and times. It knows nothing of processes, or of truth."""
 
-import inspect
 import sys
 import traceback
 from collections.abc import Callable
@@ -13,14 +12,14 @@ import numpy as np
 
 from segbench.errors import InputError, InvalidPredictionError
 from segbench.runner.clock import Clock
-from segbench.runner.codec import encode_extras
 from segbench.runner.dependencies import is_library
+from segbench.runner.forms import Plain, checked_preparation, is_two_stage
 from segbench.runner.loading import Contents, already_imported, describe, load, uncovered
 from segbench.runner.messages import Failure, Outcome, Phase, Recipe, Request, Source
 from segbench.runner.provenance import machine
 from segbench.runner.randomness import remember_generators, seeded
 from segbench.tasks import get_task
-from segbench.tasks.base import Extras, Predictor, Support, Task
+from segbench.tasks.base import Predictor, Support, Task
 
 #: A method's first call in a worker is repeated for its time, unless it took longer than this.
 WARM_UP_SECONDS = 60.0
@@ -134,7 +133,7 @@ class Worker:
         query = np.stack(request.queries) if task.batch else request.queries[0].copy()
         options = {} if request.exclude is None else {"exclude": request.exclude.copy()}
         predictor = prepared.predictor
-        if isinstance(predictor, _Plain):
+        if isinstance(predictor, Plain):
             predictor = predictor.on_copies()
         prepared.rewind()
         with seeded(request.predict_seed):
@@ -161,7 +160,9 @@ class Worker:
         function, rewind = self._function(request.recipe)
         self._enter("prepare")
         bound = partial(function, **request.recipe.settings)
-        prepare = partial(_two_stage, bound) if is_two_stage(function, task) else partial(_Plain, bound)
+        prepare = (
+            partial(checked_preparation, bound) if is_two_stage(function, task) else partial(Plain, bound)
+        )
         support = tuple(array.copy() for array in self._support)
         rewind()
         with seeded(request.prepare_seed):
@@ -169,65 +170,13 @@ class Worker:
             held_out = request.exclude is not None
             predictor, protocol = task.held_out(prepare, support) if held_out else (prepare(*support), "")
             seconds = self._clock.now() - start
-        if isinstance(predictor, _Plain):
+        if isinstance(predictor, Plain):
             return _Prepared(predictor, rewind, 0.0, protocol)
         return _Prepared(predictor, remember_generators(predictor), seconds, protocol)
 
     def _enter(self, phase: Phase) -> None:
         self._phase = phase
         self._notify(phase)
-
-
-def is_two_stage(function: Callable[..., Any], task: Task) -> bool:
-    """Whether a method takes just the support. Raises if it fits neither form."""
-    signature = inspect.signature(function)
-    keywords = {name: None for name, item in signature.parameters.items() if item.kind is item.KEYWORD_ONLY}
-    for arguments in (task.arguments[:-1], task.arguments):
-        try:
-            bound = signature.bind(*arguments, **keywords)
-        except TypeError:
-            continue
-        return arguments != task.arguments and not _takes_more(signature, bound, task.arguments[-1])
-    plain, staged, found = map(", ".join, (task.arguments, task.arguments[:-1], signature.parameters))
-    raise InputError(
-        f"a {task.name} method takes ({plain}), or takes ({staged}) and returns a predictor; "
-        f"this one takes ({found})."
-    )
-
-
-def _takes_more(signature: inspect.Signature, bound: inspect.BoundArguments, query: str) -> bool:
-    variadic = any(item.kind is item.VAR_POSITIONAL for item in signature.parameters.values())
-    return variadic or (query in signature.parameters and query not in bound.arguments)
-
-
-def _two_stage(function: Callable[..., Any], *support: np.ndarray) -> Predictor:
-    predictor = function(*support)
-    if not callable(predictor):
-        found = type(predictor).__name__
-        raise InvalidPredictionError(f"wrong type: a two-stage method returns a predictor, not {found}")
-    return predictor
-
-
-class _Plain:
-    """The predictor of a method in the plain form. Each call gets its own copy of the support."""
-
-    def __init__(self, function: Callable[..., Any], *support: np.ndarray) -> None:
-        self.function, self.support = function, support
-
-    def on_copies(self) -> Predictor:
-        return partial(self.function, *(array.copy() for array in self.support))
-
-    def __call__(self, query: np.ndarray) -> Any:
-        return self.on_copies()(query)
-
-
-def _encoded(extras: Extras) -> str:
-    text = encode_extras(extras)
-    if len(text) > EXTRAS_BYTES:
-        raise InvalidPredictionError(
-            f"the extras take {len(text) / 1e6:.0f} MB, over the limit of {EXTRAS_BYTES / 1e6:.0f} MB a case"
-        )
-    return text
 
 
 def _printable(text: str) -> str:

@@ -180,7 +180,14 @@ def test_without_isolation_a_method_runs_in_this_process(run):
 
 
 @pytest.mark.parametrize(
-    "body", ["raise SystemExit", "import ctypes; ctypes.string_at(0)", "def (", "import absent_module"]
+    "body",
+    [
+        "raise SystemExit",
+        "import ctypes; ctypes.string_at(0)",
+        "def (",
+        "import segbench\nf = segbench.method('segmentation')(lambda image: 0)",
+        "import absent_module",
+    ],
 )
 def test_a_method_file_that_cannot_load_is_bad_input(run, write, body):
     with pytest.raises(segbench.InputError, match=r"cannot load .*broken\.py"):
