@@ -36,5 +36,5 @@ def depth(region: np.ndarray) -> np.ndarray:
     inside, outside = (
         cv2.distanceTransform(part.astype(np.uint8), cv2.DIST_L2, 3) for part in (region, ~region)
     )
-    size = max(np.count_nonzero(region), 1) ** 0.5
+    size = max(int(region.sum()), 1) ** 0.5
     return (np.minimum(inside, 2 * size) - np.minimum(outside, 2 * size)) / size

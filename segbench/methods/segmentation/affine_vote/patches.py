@@ -14,7 +14,7 @@ from segbench.methods.segmentation.scaling import map_points, resized
 CELL = 4
 #: The most patches kept of the object, and of the background.
 _LIMIT = 5000
-_LAB_WEIGHTS = np.float32([0.012, 0.03, 0.03])
+_LAB_WEIGHTS = np.array([0.012, 0.03, 0.03], np.float32)
 
 
 @dataclass(frozen=True)

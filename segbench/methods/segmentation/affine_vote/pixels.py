@@ -7,6 +7,8 @@ from sklearn.ensemble import ExtraTreesClassifier
 from segbench.methods.segmentation.affine_vote.texture import blurred, gradient
 
 _TREES = 12
+#: From Lab to 0..255.
+_BYTE_GAIN, _BYTE_OFFSET = np.array([[2.55, 1.2, 1.2], [0, 128, 128]], np.float32)
 
 
 def pixel_features(image: np.ndarray) -> np.ndarray:
@@ -14,9 +16,7 @@ def pixel_features(image: np.ndarray) -> np.ndarray:
     lab = cv2.cvtColor(image, cv2.COLOR_RGB2Lab)
     red, green, blue = cv2.split(image)
     total = red + green + blue + 0.1
-    median = cv2.medianBlur(
-        cv2.convertScaleAbs(lab * np.float32([2.55, 1.2, 1.2]) + np.float32([0, 128, 128])), 7
-    )
+    median = cv2.medianBlur(cv2.convertScaleAbs(lab * _BYTE_GAIN + _BYTE_OFFSET), 7)
     x, y = gradient(lab[..., 0])
     slopes = cv2.merge([x, y, (x + y) * 0.707, (x - y) * 0.707])
     across, down, falling, rising = cv2.split(blurred(np.sqrt(np.abs(slopes)), 2))

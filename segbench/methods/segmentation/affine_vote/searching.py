@@ -93,12 +93,13 @@ class Search:
         def level_with(area: float) -> int:
             return int(level_of(np.sqrt(area / pixels)))
 
-        wanted = min(level_of(self._expected / _SMALLEST), max(level_with(_SPECULATIVE / 4), 0))
-        affordable = min(level_with(_SPECULATIVE), level_of(1.6 * self._expected))
-        finest = int(max(wanted, affordable, level_with(_LARGEST), -2))
+        wanted = min(int(level_of(self._expected / _SMALLEST)), max(level_with(_SPECULATIVE / 4), 0))
+        affordable = min(level_with(_SPECULATIVE), int(level_of(1.6 * self._expected)))
+        finest = max(wanted, affordable, level_with(_LARGEST), -2)
         level = int(level_of(max(np.sqrt(self._area / self._most_area(pixels)), 8 / min(shape[:2]))))
         while level >= finest:
-            last = min(level - (level > level_with(60_000)), level_with(12_000))
+            count = 2 if level > level_with(60_000) else 1
+            last = min(level - count + 1, level_with(12_000))
             yield range(level, max(last, finest) - 1, -1)
             level = last - 1
 

@@ -7,6 +7,7 @@ use colour and take no derivatives, which keeps them recognisable in noise.
 import cv2
 import numba
 import numpy as np
+from scipy.linalg import circulant
 
 from segbench.methods.segmentation.affine_vote.texture import blurred
 from segbench.methods.segmentation.features import Features
@@ -21,9 +22,7 @@ def _ring(radius: float, count: int) -> np.ndarray:
 _COMPASS = np.concatenate([_ring(3, _DIRECTIONS), _ring(4.8, _DIRECTIONS)])
 _PATTERN = np.concatenate([[0], _ring(_RADIUS / 3, 6), _ring(2 * _RADIUS / 3, 11), _ring(_RADIUS, 14)])
 _WEIGHTS = np.exp(-0.5 * np.abs(_PATTERN / _RADIUS) ** 2).astype(np.float32).repeat(3)
-_NEIGHBOURS = sum(
-    share * np.roll(np.eye(_DIRECTIONS), shift, 0) for shift, share in ((-1, 1), (0, 2), (1, 1))
-)
+_NEIGHBOURS = circulant([2, 1, *[0] * (_DIRECTIONS - 3), 1])
 #: From the samples on `_COMPASS` to a smooth profile of mean zero over the directions.
 _PROFILE = np.tile(_NEIGHBOURS - _NEIGHBOURS.mean(), (2, 1)).astype(np.float32)
 

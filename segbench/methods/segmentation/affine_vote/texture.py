@@ -8,7 +8,7 @@ from segbench.methods.segmentation.scaling import View, resized
 #: Levels of a `Pyramid` in an octave.
 STEPS = 3
 #: Brightness, red against green, and yellow against blue. Colour varies less, so it is amplified.
-_OPPONENTS = np.float32([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.6, 0.6, -1.2]])
+_OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.6, 0.6, -1.2]], np.float32)
 
 
 def blurred(image: np.ndarray, sigma: float) -> np.ndarray:
