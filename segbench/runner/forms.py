@@ -52,12 +52,3 @@ class Plain:
 
     def __call__(self, query: np.ndarray) -> Any:
         return self.on_copies()(query)
-
-
-def _encoded(extras: Extras) -> str:
-    text = encode_extras(extras)
-    if len(text) > EXTRAS_BYTES:
-        raise InvalidPredictionError(
-            f"the extras take {len(text) / 1e6:.0f} MB, over the limit of {EXTRAS_BYTES / 1e6:.0f} MB a case"
-        )
-    return text

@@ -12,6 +12,7 @@ import numpy as np
 
 from segbench.errors import InputError, InvalidPredictionError
 from segbench.runner.clock import Clock
+from segbench.runner.codec import encode_extras
 from segbench.runner.dependencies import is_library
 from segbench.runner.forms import Plain, checked_preparation, is_two_stage
 from segbench.runner.loading import Contents, already_imported, describe, load, uncovered
@@ -19,7 +20,7 @@ from segbench.runner.messages import Failure, Outcome, Phase, Recipe, Request, S
 from segbench.runner.provenance import machine
 from segbench.runner.randomness import remember_generators, seeded
 from segbench.tasks import get_task
-from segbench.tasks.base import Predictor, Support, Task
+from segbench.tasks.base import Extras, Predictor, Support, Task
 
 #: A method's first call in a worker is repeated for its time, unless it took longer than this.
 WARM_UP_SECONDS = 60.0
@@ -177,6 +178,15 @@ class Worker:
     def _enter(self, phase: Phase) -> None:
         self._phase = phase
         self._notify(phase)
+
+
+def _encoded(extras: Extras) -> str:
+    text = encode_extras(extras)
+    if len(text) > EXTRAS_BYTES:
+        raise InvalidPredictionError(
+            f"the extras take {len(text) / 1e6:.0f} MB, over the limit of {EXTRAS_BYTES / 1e6:.0f} MB a case"
+        )
+    return text
 
 
 def _printable(text: str) -> str:
