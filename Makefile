@@ -40,6 +40,7 @@ ratios: $(VENV)/.dev  ## the tables of docs/performance.md
 	done
 
 reports: $(VENV)/.dev  ## regenerate reports/; needs SEGBENCH_DATA
+	$(BIN)/python -m pip install --quiet --editable '.[deep]'
 	$(BIN)/python reports/regenerate.py
 
 $(BIN)/python:

@@ -1,10 +1,9 @@
 """Measure every built-in method, and publish the leaderboard and the papers' reproduction into this folder.
 
-The full results stay in ``results/leaderboard`` and ``results/paper``, so a second call measures only what
-has changed. Times are wall times: keep the machine quiet.
+The full results stay in ``results/leaderboard`` and ``results/reproduction``, so a second call measures only
+what has changed. Times are wall times: keep the machine quiet.
 """
 
-from importlib.util import find_spec
 from pathlib import Path
 
 import segbench
@@ -18,19 +17,21 @@ DATASETS = [
     *("deform", "deform-colour", "mpeg7", "middlebury", "sintel", "kitti"),
     *("digits", "usps"),
 ]
+#: The files in ``methods/`` that stand on the leaderboard, and the datasets that each runs on.
+DROP_INS = {"dinov2.py": [*LEAVES, "davis"]}
 
 
 def main() -> None:
-    datasets = [segbench.open_dataset(name) for name in DATASETS]  # a missing one stops this at once
     out = WORK / "leaderboard"
-    segbench.run(datasets, {info.name for info in segbench.available().methods}, out=out, report=False)
-    if find_spec("torch") and find_spec("transformers"):
-        segbench.run([*LEAVES, "davis"], HERE.parent / "methods" / "dinov2.py", out=out, report=False)
-    else:
-        print("dinov2 is not measured: it needs the extra `deep`.")
+    for file, datasets in DROP_INS.items():
+        segbench.run(datasets, HERE.parent / "methods" / file, out=out, report=False)
+    segbench.run(DATASETS, {info.name for info in segbench.available().methods}, out=out, report=False)
     segbench.report(out, HERE, publish=True)
-    print(segbench.paper(out=WORK / "paper", publish=HERE / "paper"))
+    print(segbench.paper(out=WORK / "reproduction", publish=HERE / "paper"))
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except segbench.InputError as error:
+        raise SystemExit(error) from None
