@@ -9,7 +9,7 @@ from segbench.errors import unknown
 if TYPE_CHECKING:
     from segbench.tasks.base import Task
 
-_SUPPORT_MODULES = {"base", "drawing"}
+_SUPPORT_MODULES = {"base", "drawing", "warping"}
 TASK_NAMES = tuple(item.name for item in pkgutil.iter_modules(__path__) if item.name not in _SUPPORT_MODULES)
 
 

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from segbench.metrics.matching import destinations, is_silhouette
+from segbench.tasks.warping import Warp
 
 Colour = tuple[int, int, int]
 # From the Okabe-Ito palette, which readers with any colour blindness can tell apart.
@@ -45,28 +46,12 @@ def outlined(picture: np.ndarray, mask: np.ndarray, colour: Colour) -> np.ndarra
 def warped(reference: np.ndarray, flow: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """The reference carried along the flow onto a black canvas of the target's ``shape``.
 
-    Pixels are splatted bilinearly, and cracks of a pixel or two are closed. In a silhouette only the
+    It stays solid where the flow stretches it, and opens where the flow tears it. In a silhouette only the
     object is carried, since the flow of its background means nothing.
     """
-    height, width = shape[:2]
-    x, y = destinations(flow)
-    carried = np.isfinite(x) & (x > -1) & (x < width) & (y > -1) & (y < height)
-    binary = is_silhouette(reference)
-    if binary:
-        carried &= reference > 0
-    x, y, colours = x[carried] + 1, y[carried] + 1, np.atleast_3d(reference)[carried]
-    left, top = x.astype(int), y.astype(int)
-    sums = np.zeros((colours.shape[1] + 1, (height + 3) * (width + 3)), np.float32)
-    for column, row in ((left, top), (left + 1, top), (left, top + 1), (left + 1, top + 1)):
-        weight = (1 - np.abs(x - column)) * (1 - np.abs(y - row))
-        for total, values in zip(sums, (1, *colours.T), strict=True):
-            total += np.bincount(row * (width + 3) + column, weight * values, len(total))
-    canvas = np.ascontiguousarray(sums.T.reshape(height + 3, width + 3, -1)[1:-2, 1:-2])
-    if binary:
-        return to_rgb(canvas[..., 0] > 0.35)
-    canvas = np.where(canvas[..., :1] > 1e-3, canvas, cv2.blur(canvas, (5, 5)))
-    mixed = canvas[..., 1:] / np.maximum(canvas[..., :1], 1e-6)
-    return to_rgb(mixed if reference.ndim == 3 else mixed[..., 0])
+    if is_silhouette(reference):
+        return to_rgb(Warp(flow, shape, reference > 0).covered)
+    return Warp(flow, shape).apply(to_rgb(reference))
 
 
 def lattice(
