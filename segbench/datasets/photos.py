@@ -11,6 +11,7 @@ from PIL import Image
 from segbench.errors import InputError, unknown
 
 _FOLDERS = {"skimage": "data", "sklearn": "datasets/images", "matplotlib": "mpl-data/sample_data"}
+_CC_BY = "CC BY 2.0, creativecommons.org/licenses/by/2.0"
 _UNRESTRICTED = "no known copyright restrictions"
 
 
@@ -28,7 +29,9 @@ class Photo:
 
 PHOTOS = {
     "astronaut": Photo("test", "skimage", "astronaut.png", "NASA", "public domain"),
-    "china": Photo("test", "sklearn", "china.jpg", "danielbuechele on Flickr", "CC BY 2.0"),
+    "china": Photo(
+        "test", "sklearn", "china.jpg", "danielbuechele, flickr.com/photos/danielbuechele", _CC_BY
+    ),
     "coffee": Photo("test", "skimage", "coffee.png", "Rachel Michetti", "CC0"),
     "cat": Photo("test", "skimage", "chelsea.png", "Stefan van der Walt", "CC0"),
     "rocket": Photo("test", "skimage", "rocket.jpg", "SpaceX", "public domain"),
@@ -37,13 +40,9 @@ PHOTOS = {
     "brick": Photo("test", "skimage", "brick.png", "CC0Textures", "CC0", colour=False),
     "camera": Photo("test", "skimage", "camera.png", "Lav Varshney", "CC0", colour=False),
     "motorcycle": Photo(
-        "dev",
-        "skimage",
-        "motorcycle_left.png",
-        "Middlebury 2014, Scharstein et al.",
-        "none stated in the wheel",
+        "dev", "skimage", "motorcycle_left.png", "Middlebury 2014, Scharstein et al.", "no terms stated"
     ),
-    "flower": Photo("dev", "sklearn", "flower.jpg", "vultilion on Flickr", "CC BY 2.0"),
+    "flower": Photo("dev", "sklearn", "flower.jpg", "vultilion, flickr.com/photos/vultilion", _CC_BY),
     "hopper": Photo("dev", "matplotlib", "grace_hopper.jpg", "US Navy", "public domain"),
     "tissue": Photo(
         "dev", "skimage", "ihc.png", "Center for Microscopy and Molecular Imaging", _UNRESTRICTED
@@ -60,6 +59,11 @@ def photo_names(split: str, *, colour_only: bool = False) -> tuple[str, ...]:
     return tuple(
         name for name, entry in PHOTOS.items() if entry.split == split and (entry.colour or not colour_only)
     )
+
+
+def photo_credits() -> list[str]:
+    """Each photograph's name, owner and terms, to go with any published picture that may show it."""
+    return [f"{name}: {entry.credit} ({entry.terms})" for name, entry in PHOTOS.items()]
 
 
 @cache

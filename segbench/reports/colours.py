@@ -43,11 +43,6 @@ def in_order(names: Iterable[str]) -> dict[str, Look]:
     return {name: _look(slot) for slot, name in enumerate(names)}
 
 
-def colour(method: str) -> str:
-    """A method's colour, as ``#rrggbb``."""
-    return looks([method])[method].colour
-
-
 def _look(slot: int) -> Look:
     return Look(PALETTE[slot % len(PALETTE)], MARKERS[slot % len(MARKERS)])
 

@@ -5,14 +5,16 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from segbench.datasets.photos import photo_credits
 from segbench.reports.tables import format_interval, format_score, format_seconds
 from segbench.runner.results import Results
 from segbench.spec import format_value
 
 
-def render_page(kind: str, **values: Any) -> str:
-    """The page ``templates/KIND.html``."""
-    return _environment().get_template(f"{kind}.html").render(kind=kind, **values)
+def render_page(kind: str, *, generated_pictures: bool, **values: Any) -> str:
+    """The page ``templates/KIND.html``. With ``generated_pictures``, it credits the photographs in them."""
+    credits = photo_credits() if generated_pictures else []
+    return _environment().get_template(f"{kind}.html").render(kind=kind, credits=credits, **values)
 
 
 def provenance(results: Results) -> list[str]:

@@ -57,6 +57,9 @@ def write_report(results: Results, folder: Path, *, publishing: bool = False, pa
     sections = [_section(results, board, palette, files) for board in leaderboards(results)]
     page = render_page(
         "report",
+        generated_pictures=any(
+            part.board.record.generated and any(part.pictures.values()) for part in sections
+        ),
         sections=sections,
         palette=palette,
         methods=_methods(results),

@@ -4,7 +4,7 @@ import pytest
 from benchmarks.made_up import Entry
 from segbench.reports.board_plots import board_plots
 from segbench.reports.board_tables import board_tables
-from segbench.reports.colours import colour, looks
+from segbench.reports.colours import looks
 from segbench.reports.terminal import board_text
 
 BASE, NOISE = np.random.default_rng(0).random((2, 40)) / 10
@@ -114,4 +114,5 @@ def test_the_summary_fits_a_terminal(board):
 def test_methods_keep_distinct_looks():
     palette = looks(["dis", "identity", *(f"mine-{n}" for n in range(30))])
     assert len(set(palette.values())) == 32
-    assert palette["dis"].colour == colour("dis") != colour("identity")
+    assert palette["dis"] == looks(["dis"])["dis"]
+    assert palette["dis"].colour != palette["identity"].colour

@@ -108,3 +108,11 @@ def test_a_real_run_shows_confusions_and_mistakes(tmp_path):
     page = (tmp_path / "index.html").read_text()
     assert page.count("data:image/webp") == 18
     assert "7 → 3" in page
+
+
+@pytest.mark.parametrize(("generated", "image"), [(True, b"webp"), (True, None), (False, b"webp")])
+def test_a_page_with_generated_pictures_credits_the_photographs(tmp_path, generated, image):
+    add_dataset(tmp_path, {"a": [0.5, 1]}, generated=generated, picture=lambda *_: image)
+    segbench.report(tmp_path)
+    page = (tmp_path / "index.html").read_text(encoding="utf-8")
+    assert ("danielbuechele" in page) == ("CC BY 2.0" in page) == bool(generated and image)

@@ -50,6 +50,7 @@ def write_page(
         files.write("tables/paper-failures.csv", to_csv(failures.drop(columns="traceback")))
     page = render_page(
         "paper",
+        generated_pictures=True,
         chapters=chapters,
         data_note=DATA_NOTE,
         tally=tally(chapters),

@@ -6,8 +6,9 @@
     shown = study.figure("mcac-fig25", figure, title="Fig. 25: comparison", caption="...")
     return Chapter("MCAC", "Citation and scope.", [shown], [Claim("...", "Fig. 25", Verdict.of(ok), "...")])
 
-`segbench.reports.plots`, ``colours``, ``statistics`` and ``tables`` hold the shared parts. The house style
-is in force while a chapter runs. Published figures show generated data only.
+``experiment`` and ``panels`` here, and `segbench.reports.plots`, ``colours``, ``statistics`` and ``tables``,
+hold the shared parts. The house style is in force while a chapter runs. Published figures show generated
+data only.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -21,7 +22,7 @@ from matplotlib.figure import Figure
 from segbench.reports.escaping import slug
 from segbench.reports.files import Files
 from segbench.reports.plots import render
-from segbench.reports.tables import Table
+from segbench.reports.tables import Table, format_p
 from segbench.runner.results import Results
 
 
@@ -46,6 +47,12 @@ class Claim:
     evidence: str
 
 
+def p_value(p: float) -> str:
+    """A p-value as the evidence of a claim gives it."""
+    text = format_p(p)
+    return f"p {text}" if text.startswith("<") else f"p = {text}"
+
+
 @dataclass(frozen=True)
 class Exhibit:
     """A saved figure, or a saved ``table``. ``stem`` is the path of its files, without their suffixes."""
@@ -57,6 +64,10 @@ class Exhibit:
     size: tuple[float, float] = (0, 0)
 
 
+#: What one section of a paper adds to its chapter.
+Section = tuple[Sequence[Exhibit | str], Sequence[Claim]]
+
+
 @dataclass(frozen=True)
 class Chapter:
     """One paper. ``exhibits`` are shown in order, and a string among them is a paragraph of plain text."""
@@ -65,6 +76,12 @@ class Chapter:
     introduction: str
     exhibits: Sequence[Exhibit | str]
     claims: Sequence[Claim]
+
+    @classmethod
+    def of(cls, title: str, introduction: str, sections: Sequence[Section]) -> "Chapter":
+        """The chapter that holds these sections, in order."""
+        exhibits = [exhibit for shown, _ in sections for exhibit in shown]
+        return cls(title, introduction, exhibits, [claim for _, claims in sections for claim in claims])
 
 
 class Study:

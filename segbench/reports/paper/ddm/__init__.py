@@ -14,6 +14,4 @@ _INTRODUCTION = (
 
 def reproduce(study: Study) -> Chapter:
     """Measure and draw everything, in the order of the paper's section 5."""
-    sections = [part.reproduce(study) for part in (silhouettes, colour, digits)]
-    exhibits = [exhibit for shown, _ in sections for exhibit in shown]
-    return Chapter("DDM", _INTRODUCTION, exhibits, [claim for _, claims in sections for claim in claims])
+    return Chapter.of("DDM", _INTRODUCTION, [part.reproduce(study) for part in (silhouettes, colour, digits)])

@@ -1,14 +1,13 @@
 """Section 5.2: Fig. 7, on photographs under generated warps."""
 
-import numpy as np
-
 from segbench.reports.paper.ddm.pairs import METRICS, Pairs, beats
-from segbench.reports.paper.study import Claim, Exhibit, Study
+from segbench.reports.paper.study import Claim, Section, Study
+from segbench.reports.tables import scale
 
 _METHODS = ("shekhovtsov", "duchenne", "ddm")
 
 
-def reproduce(study: Study) -> tuple[list[Exhibit | str], list[Claim]]:
+def reproduce(study: Study) -> Section:
     """The three methods compare RGB values, which is their default for colour pairs."""
     pairs = Pairs(study, "deform-colour", _METHODS, limit=2 if study.quick else None)
     groups = list(dict.fromkeys(group for group, _ in pairs.samples))
@@ -25,7 +24,7 @@ def reproduce(study: Study) -> tuple[list[Exhibit | str], list[Claim]]:
     means = pairs.scores.groupby("method")[[metric.name for metric in metrics]].mean().sort_values("epe")
     table = study.table(
         "ddm-colour",
-        (means * np.where([metric.percent for metric in metrics], 100, 1)).set_axis(
+        (means * [scale(metric) for metric in metrics]).set_axis(
             [metric.title for metric in metrics], axis="columns"
         ),
         title="Fig. 7 in numbers",

@@ -6,8 +6,7 @@ from segbench.datasets.base import locate
 from segbench.datasets.registry import open_dataset
 from segbench.errors import InputError
 from segbench.reports.paper.ddm.published import TABLE_2
-from segbench.reports.paper.mcac.measuring import p_value
-from segbench.reports.paper.study import Claim, Exhibit, Study, Verdict
+from segbench.reports.paper.study import Claim, Section, Study, Verdict, p_value
 from segbench.reports.statistics import ALPHA, estimate, holm, paired_test
 
 #: What is run for each row. The paper's SVM has no shifted copies of the training images.
@@ -21,7 +20,7 @@ _RIVALS = "The other six errors on USPS are as printed."
 _BEST = "On USPS, DDM ties with HMDM and errs less than the other five."
 
 
-def reproduce(study: Study) -> tuple[list[Exhibit | str], list[Claim]]:
+def reproduce(study: Study) -> Section:
     """Table 2, or without the data a paragraph on how to get it."""
     try:
         locate("usps", "")

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from segbench.datasets.registry import open_dataset
-from segbench.reports.paper.mcac.measuring import p_value
-from segbench.reports.paper.mcac.pictures import panels, show
-from segbench.reports.paper.study import Study, Verdict
+from segbench.reports.paper.experiment import Experiment
+from segbench.reports.paper.panels import panels, show
+from segbench.reports.paper.study import Verdict, p_value
 from segbench.reports.statistics import ALPHA, holm, paired_test, units, units_needed
+from segbench.reports.tables import format_score
 from segbench.tasks import drawing, get_task
 from segbench.tasks.base import Sample
 
@@ -19,22 +19,14 @@ METRICS = {metric.name: metric for metric in get_task("matching").metrics}
 Key = tuple[str, str]
 
 
-class Pairs:
-    """``scores`` has a row for each method and pair, with the extras that are numbers as further columns."""
-
-    def __init__(self, study: Study, dataset: str, methods: Sequence[str], limit: int | None) -> None:
-        opened = open_dataset(dataset)
-        self._cases = {(case.group, case.name): case for case in opened.cases}
-        self._results = study.run(opened, list(methods), limit=limit)
-        self.scores = self._results.scores.join(self._results.extras(), rsuffix="_extra")
-        #: Whether these are the paper's own pictures.
-        self.comparable = opened.paper
+class Pairs(Experiment):
+    """Matching methods run on one dataset."""
 
     @cached_property
     def samples(self) -> dict[Key, Sample]:
         """The pairs that were measured, by group and case."""
         measured = set(zip(self.scores["group"], self.scores["case"], strict=True))
-        return {key: case.load() for key, case in self._cases.items() if key in measured}
+        return {key: case.load() for key, case in self.cases.items() if key in measured}
 
     def distorted(
         self, keys: Sequence[Key], methods: Sequence[str], note: Callable[[pd.Series], str]
@@ -51,14 +43,14 @@ class Pairs:
                 if row["status"] != "ok":
                     show(panel, np.zeros_like(target), f"{method} failed")
                     continue
-                flow = self._results.prediction(row["row"])[0]
+                flow = self.results.prediction(row["row"])[0]
                 show(panel, drawing.warped(reference, flow, target.shape) / 255, f"{method} {note(row)}")
         return figure
 
 
 def printed(metric: str, value: float) -> str:
     """A score as tables print it."""
-    return f"{value * (100 if METRICS[metric].percent else 1):.{METRICS[metric].digits}f}"
+    return format_score(value, METRICS[metric])
 
 
 def beats(scores: pd.DataFrame, metric: str, method: str, rivals: Sequence[str]) -> tuple[Verdict, str]:

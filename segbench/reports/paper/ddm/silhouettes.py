@@ -7,10 +7,10 @@ from segbench.metrics.matching import matching_scores
 from segbench.reports.paper.ddm.pairs import METRICS, Pairs, printed
 from segbench.reports.paper.ddm.published import METHODS, TABLE_1
 from segbench.reports.paper.ddm.silhouette_claims import FIRST_STAGE, judge
-from segbench.reports.paper.mcac.pictures import panels, show
-from segbench.reports.paper.study import Claim, Exhibit, Study
+from segbench.reports.paper.panels import panels, show
+from segbench.reports.paper.study import Exhibit, Section, Study
 from segbench.reports.statistics import estimate
-from segbench.reports.tables import best
+from segbench.reports.tables import best, scale
 
 _OTHER_PICTURES = "The paper's figures are of other pictures, and cannot be compared with those beside them."
 _ON_P = (
@@ -20,7 +20,7 @@ _ON_P = (
 )
 
 
-def reproduce(study: Study) -> tuple[list[Exhibit | str], list[Claim]]:
+def reproduce(study: Study) -> Section:
     """The six methods share their defaults for the lattice (80), the range (20) and the feature (pixel)."""
     pairs = Pairs(study, "deform", [*METHODS, FIRST_STAGE, "identity"], limit=8 if study.quick else None)
     scores = pd.concat(
@@ -100,7 +100,7 @@ def _summaries(study: Study, scores: pd.DataFrame) -> list[Exhibit]:
 def _means(scores: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:
     """Each method's means in the units of their titles, the least end-point error first."""
     means = scores.groupby("method")[metrics].mean().sort_values("epe")
-    return pd.DataFrame({METRICS[m].title: means[m] * (100 if METRICS[m].percent else 1) for m in metrics})
+    return pd.DataFrame({METRICS[m].title: means[m] * scale(METRICS[m]) for m in metrics})
 
 
 def _database(study: Study, pairs: Pairs) -> Exhibit:

@@ -24,6 +24,4 @@ _INTRODUCTION = (
 def reproduce(study: Study) -> Chapter:
     """Measure and draw everything, section by section."""
     parts = shape, invariance, search, cases, robustness, comparison, batch, tolerance
-    sections = [part.reproduce(study) for part in parts]
-    exhibits = [exhibit for shown, _ in sections for exhibit in shown]
-    return Chapter("MCAC", _INTRODUCTION, exhibits, [claim for _, claims in sections for claim in claims])
+    return Chapter.of("MCAC", _INTRODUCTION, [part.reproduce(study) for part in parts])

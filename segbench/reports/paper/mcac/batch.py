@@ -3,10 +3,11 @@
 import numpy as np
 from matplotlib.patches import Rectangle
 
-from segbench.reports.paper.mcac.measuring import Experiment, Section, gain
-from segbench.reports.paper.mcac.pictures import KEY, draw, loops, panels, show, show_result
+from segbench.reports.paper.mcac.measuring import Segmentations, gain
+from segbench.reports.paper.mcac.pictures import KEY, draw, loops, show_result
 from segbench.reports.paper.mcac.stand_ins import CAMERAS, batch_cases
-from segbench.reports.paper.study import Claim, Study, Verdict
+from segbench.reports.paper.panels import panels, show
+from segbench.reports.paper.study import Claim, Section, Study, Verdict
 
 #: The size of a close-up, in pixels.
 _WIDTH, _HEIGHT = 100, 80
@@ -14,7 +15,7 @@ _WIDTH, _HEIGHT = 100, 80
 
 def reproduce(study: Study) -> Section:
     angles = (10, 40) if study.quick else (-40, -30, -20, -10, 10, 20, 30, 40)
-    experiment = Experiment(study, batch_cases(angles), ["mcac"])
+    experiment = Segmentations(study, batch_cases(angles), ["mcac"])
     far, near = (
         experiment.outcomes(experiment.scores[experiment.scores["group"] == name]) for name in CAMERAS
     )

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from segbench.reports.paper.mcac.measuring import Experiment, Outcome, Section
-from segbench.reports.paper.mcac.pictures import KEY, panels, show, show_result
+from segbench.reports.paper.mcac.measuring import Outcome, Segmentations
+from segbench.reports.paper.mcac.pictures import KEY, show_result
 from segbench.reports.paper.mcac.stand_ins import NAMED, named_cases
-from segbench.reports.paper.study import Claim, Exhibit, Study, Verdict
+from segbench.reports.paper.panels import panels, show
+from segbench.reports.paper.study import Claim, Exhibit, Section, Study, Verdict
 
 _PAPER_INITIAL = 0.73, 0.75, 0.74, 0.63, 0.53, 0.68, 0.65
 _PAPER_FINAL = 0.75, 0.84, 0.86, 0.86, 0.90, 0.93, 0.75
@@ -21,7 +22,7 @@ _FIGURE = pd.Index(list(NAMED), name="Figure")
 
 
 def reproduce(study: Study) -> Section:
-    experiment = Experiment(study, named_cases(), ["mcac", "mcac:centres=sift"])
+    experiment = Segmentations(study, named_cases(), ["mcac", "mcac:centres=sift"])
     dense, sparse = (experiment.outcomes(experiment.of(method)) for method in ("mcac", "mcac:centres=sift"))
     accuracy = pd.DataFrame(
         {
@@ -59,8 +60,8 @@ def reproduce(study: Study) -> Section:
             times,
             title="Table 2: CPU seconds for each stage",
             caption="M&R is matching and registration, GC the generation of the initial contour, "
-            "and AC the active "
-            "contour. Our pictures are 400 by 320; the paper ran MATLAB on a Core i5-450M.",
+            "and AC the active contour. Our pictures are 400 by 320; "
+            "the paper ran MATLAB on a Core i5-450M.",
             digits=dict.fromkeys(ours, 4) | dict.fromkeys(theirs, 2),
             paper=list(theirs),
         ),

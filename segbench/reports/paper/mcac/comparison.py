@@ -2,9 +2,10 @@
 
 import pandas as pd
 
-from segbench.reports.paper.mcac.measuring import Experiment, Section, p_value
-from segbench.reports.paper.mcac.pictures import KEY, panels, show_result
-from segbench.reports.paper.study import Claim, Study, Verdict
+from segbench.reports.paper.mcac.measuring import Segmentations
+from segbench.reports.paper.mcac.pictures import KEY, show_result
+from segbench.reports.paper.panels import panels
+from segbench.reports.paper.study import Claim, Section, Study, Verdict, p_value
 from segbench.reports.plots import boxplot, new_figure
 from segbench.reports.statistics import ALPHA, estimate, holm, paired_test, units_needed
 
@@ -16,7 +17,7 @@ _OTHERS = ["gs-chan-vese", "sift-ransac"]
 def reproduce(study: Study) -> Section:
     methods = ["mcac", *_RIVALS, *_OTHERS]
     dataset = f"leaves:tier=paper,cases={4 if study.quick else 50}"
-    experiment = Experiment(study, dataset, methods)
+    experiment = Segmentations(study, dataset, methods)
     scores = {method: experiment.of(method)["jaccard"].to_numpy() for method in methods}
     count = len(scores["mcac"])
 

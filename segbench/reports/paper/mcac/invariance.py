@@ -11,10 +11,10 @@ from skimage.measure import find_contours
 from segbench.datasets.leaves.pose import random_linear
 from segbench.methods.segmentation.mcac import ShapeModel, train_shape
 from segbench.methods.segmentation.scaling import map_points
-from segbench.reports.paper.mcac.measuring import Section
-from segbench.reports.paper.mcac.pictures import FOUND, label, panels
+from segbench.reports.paper.mcac.pictures import FOUND
 from segbench.reports.paper.mcac.shape import Leaf
-from segbench.reports.paper.study import Claim, Exhibit, Study, Verdict
+from segbench.reports.paper.panels import label, panels
+from segbench.reports.paper.study import Claim, Exhibit, Section, Study, Verdict
 from segbench.reports.plots import new_figure
 
 _FORMS = "Eq. 9", "Eq. 8"

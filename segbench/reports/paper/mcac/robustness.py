@@ -9,9 +9,10 @@ from segbench.methods.segmentation.mcac.segmenter import contour_history
 from segbench.methods.segmentation.scaling import homogeneous, map_points, template_view
 from segbench.metrics.segmentation import jaccard
 from segbench.reports.colours import looks
-from segbench.reports.paper.mcac.measuring import Experiment, Outcome, Section, gain
-from segbench.reports.paper.mcac.pictures import KEY, draw, loops, panels, show, show_result
-from segbench.reports.paper.study import Claim, Exhibit, Study, Verdict
+from segbench.reports.paper.mcac.measuring import Outcome, Segmentations, gain
+from segbench.reports.paper.mcac.pictures import KEY, draw, loops, show_result
+from segbench.reports.paper.panels import panels, show
+from segbench.reports.paper.study import Claim, Exhibit, Section, Study, Verdict
 from segbench.reports.plots import boxplot, new_figure
 
 #: The displaced start of Fig. 24: its shift in pixels and its scale, and the blur of g (set on dev).
@@ -25,7 +26,7 @@ def reproduce(study: Study) -> Section:
 
 def _noise(study: Study) -> Section:
     dataset = "leaves-noise:sigmas=1/5/10/20,cases=2" if study.quick else "leaves-noise"
-    experiment = Experiment(study, dataset, ["mcac"])
+    experiment = Segmentations(study, dataset, ["mcac"])
     scores = experiment.scores.astype({"noise": int})
     figure, grid = new_figure(2, 2, size=(7.5, 3.4), width_ratios=(3, 1))
     for axes in grid[:, 0]:
@@ -62,7 +63,7 @@ def _noise(study: Study) -> Section:
 
 def _occlusion(study: Study) -> Section:
     dataset = "leaves-occlusion:templates=3,percents=0/30/60" if study.quick else "leaves-occlusion"
-    experiment = Experiment(study, dataset, ["mcac"])
+    experiment = Segmentations(study, dataset, ["mcac"])
     outcomes = experiment.outcomes(experiment.scores)
     percents = experiment.scores["case"].str.removeprefix("hidden-").astype(int).to_numpy()
     scores = pd.DataFrame({"Initial": [o.initial for o in outcomes], "Final": [o.final for o in outcomes]})

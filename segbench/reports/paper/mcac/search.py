@@ -2,10 +2,11 @@
 
 import pandas as pd
 
-from segbench.reports.paper.mcac.measuring import Experiment, Section, gain
-from segbench.reports.paper.mcac.pictures import KEY, panels, show_result
+from segbench.reports.paper.mcac.measuring import Segmentations, gain
+from segbench.reports.paper.mcac.pictures import KEY, show_result
 from segbench.reports.paper.mcac.stand_ins import search_cases
-from segbench.reports.paper.study import Claim, Study, Verdict
+from segbench.reports.paper.panels import panels
+from segbench.reports.paper.study import Claim, Section, Study, Verdict
 
 #: The energies as the paper has them, and as segbench's methods improve them.
 _PAPERS = {"Chan-Vese": "gs-chan-vese:colour=false", "GAC": "gs-gac:mean=false"}
@@ -24,7 +25,7 @@ def reproduce(study: Study) -> Section:
     leaves = 2 if study.quick else 30
     energies = _PAPERS if study.quick else _PAPERS | _IMPROVED
     methods = [_spec(method, known) for method in energies.values() for known in (True, False)]
-    experiment = Experiment(study, search_cases(leaves), methods)
+    experiment = Segmentations(study, search_cases(leaves), methods)
     rows = {
         (number, energy): experiment.of(_spec(method, known)).query(f"group == '{background}'")
         for number, (_, background, known) in _FIGURES.items()
@@ -61,9 +62,8 @@ def reproduce(study: Study) -> Section:
     def found(number: int) -> tuple[list[float], str]:
         counts = {energy: int((scores[number, energy] > _FOUND).sum()) for energy in _PAPERS}
         listed = " and ".join(f"{energy} finds {count}" for energy, count in counts.items())
-        return [
-            count / leaves for count in counts.values()
-        ], f"Of {leaves} leaves, {listed} (J above {_FOUND})."
+        shares = [count / leaves for count in counts.values()]
+        return shares, f"Of {leaves} leaves, {listed} (J above {_FOUND})."
 
     (plain, on_plain), (clutter, in_clutter), (single, on_photograph) = map(found, (14, 15, 16))
     helps, by_how_much = gain(scores[17, "GAC"], scores[16, "GAC"])

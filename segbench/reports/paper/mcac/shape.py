@@ -12,10 +12,10 @@ from segbench.methods.segmentation.mcac.registration import interior_features, o
 from segbench.methods.segmentation.mcac.training import SIGMAS, sigma_scores
 from segbench.methods.segmentation.scaling import template_view
 from segbench.metrics.segmentation import jaccard
-from segbench.reports.paper.mcac.measuring import Section, p_value
-from segbench.reports.paper.mcac.pictures import KEY, draw, loops, panels, show
+from segbench.reports.paper.mcac.pictures import KEY, draw, loops
 from segbench.reports.paper.mcac.stand_ins import named_cases
-from segbench.reports.paper.study import Claim, Exhibit, Study, Verdict
+from segbench.reports.paper.panels import panels, show
+from segbench.reports.paper.study import Claim, Exhibit, Section, Study, Verdict, p_value
 from segbench.reports.plots import new_figure
 from segbench.reports.statistics import ALPHA
 
@@ -73,8 +73,8 @@ def reproduce(study: Study) -> Section:
             "Fig. 11",
             Verdict.of(at_chosen >= best["shape_fit"] - 0.02),
             f"The rule picks {chosen:.1f}, which trains to a fit of {at_chosen:.3f}. The best of "
-            f"{len(sweep)} "
-            f"random values, {best['sigma']:.1f}, reaches {best['shape_fit']:.3f} (bound: 0.02 more).",
+            f"{len(sweep)} random values, {best['sigma']:.1f}, reaches {best['shape_fit']:.3f} "
+            "(bound: 0.02 more).",
         ),
         Claim(
             "A shape model that fits better segments better.",

@@ -56,9 +56,8 @@ def search_cases(leaves: int) -> Dataset:
         if background == "clutter":
             ground = cluttered[index + 1].load().query
         elif background == "photograph":
-            ground = stock.background(rng, unlike=stock.template_background(index).name).pixels / np.float32(
-                255
-            )
+            pixels = stock.background(rng, unlike=stock.template_background(index).name).pixels
+            ground = pixels / np.float32(255)
         return Sample(support, quantise(cover * leaf + (1 - cover) * ground), cover[:, :, 0] > 0.5)
 
     backgrounds = "plain", "clutter", "photograph"

@@ -5,8 +5,8 @@ import pandas as pd
 
 from segbench.methods.registry import builtin_methods
 from segbench.metrics.segmentation import jaccard
-from segbench.reports.paper.mcac.measuring import Experiment, Section
-from segbench.reports.paper.study import Claim, Study, Verdict
+from segbench.reports.paper.mcac.measuring import Segmentations
+from segbench.reports.paper.study import Claim, Section, Study, Verdict
 from segbench.reports.plots import new_figure
 from segbench.spec import bind, label
 
@@ -17,7 +17,7 @@ def reproduce(study: Study) -> Section:
     tolerances = (0.01, 1.0) if study.quick else (0.002, 0.01, 0.05, 0.2, 1.0)
     methods = {(energy, value): _spec(energy, value) for energy in _ENERGIES for value in tolerances}
     dataset = f"leaves:tier=medium,cases=1,templates={2 if study.quick else 20}"
-    experiment = Experiment(study, dataset, list(methods.values()))
+    experiment = Segmentations(study, dataset, list(methods.values()))
     rows = {}
     for key, method in methods.items():
         outcomes = experiment.outcomes(experiment.of(method))
