@@ -13,6 +13,7 @@ from segbench.datasets.layouts.segmentation import read_masked
 from segbench.errors import InputError, unknown
 from segbench.formats.files import read_text
 from segbench.formats.images import IMAGE_SUFFIXES, read_raster
+from segbench.ranges import check_whole
 from segbench.tasks.base import Sample, Support
 
 #: The built-in methods were tuned on frames of these clips: five of 2016, two of 2017.
@@ -40,8 +41,7 @@ def davis(
     step : take every step-th annotated frame.
     resolution : the subfolder to read, such as 1080p.
     """
-    if step < 1:
-        raise InputError("davis: step must be 1 or more.")
+    check_whole("step", step, 1)
     root = root_with(locate("davis", path, f"davis{year}", "davis", "DAVIS"), "Annotations")
     found = {folder.name: folder for folder in folders_in(root / "Annotations" / resolution)}
     for clip in filter(None, clips.split("/")):

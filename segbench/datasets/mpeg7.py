@@ -13,6 +13,7 @@ from segbench.datasets.layouts.listing import files_in, folders_in
 from segbench.errors import InputError
 from segbench.formats.images import IMAGE_SUFFIXES, border
 from segbench.formats.masks import read_silhouette
+from segbench.ranges import check_whole
 from segbench.tasks.base import Sample
 
 #: The share of the canvas that a shape's longer side takes.
@@ -27,8 +28,9 @@ def mpeg7(*, path: str = "", size: int = 80, targets: int = 4) -> Dataset:
     size : each shape is cropped, scaled and centred on a square of this side. 0 keeps them as they are.
     targets : pairs per class, at most.
     """
-    if targets < 1 or not (size == 0 or 16 <= size <= 4096):
-        raise InputError("mpeg7: targets must be 1 or more, and size 0 or from 16 to 4096.")
+    check_whole("targets", targets, 1)
+    if size != 0:
+        check_whole("size, unless it is 0,", size, 16, 4096)
     root = locate("mpeg7", path)
     classes = defaultdict(list)
     for folder in [root, *folders_in(root)]:

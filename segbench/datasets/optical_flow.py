@@ -14,6 +14,7 @@ from segbench.errors import InputError
 from segbench.formats.files import check_same_size
 from segbench.formats.images import read_image
 from segbench.formats.masks import read_mask
+from segbench.ranges import check_whole
 from segbench.tasks.base import Sample
 
 
@@ -47,8 +48,7 @@ def sintel(
     occluded : whether pixels that are hidden in the second frame are scored. Invalid ones never are.
     step : take every step-th pair of a scene.
     """
-    if step < 1:
-        raise InputError("sintel: step must be 1 or more.")
+    check_whole("step", step, 1)
     root = root_with(locate("sintel", path), "flow")
     left_out = ["invalid"] * (root / "invalid").is_dir() + ["occlusions"] * (not occluded)
     cases = []

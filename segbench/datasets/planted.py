@@ -142,9 +142,8 @@ def _recognition() -> Iterator[Planted]:
 
     def drawn(count: int) -> tuple[np.ndarray, np.ndarray]:
         kinds = random.permutation(count) % 3
-        return (strokes[kinds] + 0.2 * random.random((count, 16, 16))).astype(np.float32), np.array(LABELS)[
-            kinds
-        ]
+        images = (strokes[kinds] + 0.2 * random.random((count, 16, 16))).astype(np.float32)
+        return images, np.array(LABELS)[kinds]
 
     train = drawn(60)
     hints = {"among the training labels": f"The labels here are {LABELS}: return them, not their positions."}

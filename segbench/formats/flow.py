@@ -19,6 +19,11 @@ def read_flow(path: PathLike) -> np.ndarray:
     reader = {".flo": _read_flo, ".png": _read_kitti, ".npy": _read_npy}[flow_suffix(path)]
     with reading(path, "flow") as file:
         stored = reader(file)
+    return as_flow(stored)
+
+
+def as_flow(stored: np.ndarray) -> np.ndarray:
+    """A float32 copy of (H, W, 2) numbers, in which a vector is NaN if either part marks it as unknown."""
     with np.errstate(over="ignore", invalid="ignore"):
         flow = np.array(stored, np.float32, order="C")
         known = np.abs(flow) <= _UNKNOWN

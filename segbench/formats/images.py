@@ -28,7 +28,8 @@ IMAGE_SUFFIXES = frozenset(
     }
 )
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "PPM", "WEBP")
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+#: The weights of red, green and blue in brightness.
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,7 @@ def as_grey(image: np.ndarray) -> np.ndarray:
     """A float picture with one channel."""
     if image.ndim == 2:
         return image
-    return np.ascontiguousarray(image[..., 0]) if is_grey(image) else np.clip(image @ _LUMA, 0, 1)
+    return np.ascontiguousarray(image[..., 0]) if is_grey(image) else np.clip(image @ LUMA, 0, 1)
 
 
 def is_grey(colours: np.ndarray) -> bool:

@@ -3,11 +3,10 @@
 import csv
 import io
 import unicodedata
-from collections.abc import Mapping
 from itertools import islice
 
 from segbench.errors import InputError
-from segbench.formats.files import PathLike, read_text, reading, writing
+from segbench.formats.files import PathLike, read_text, reading
 
 _HEADER_ROWS = 20
 
@@ -37,12 +36,6 @@ def read_labels(path: PathLike) -> dict[str, str]:
             if labels.setdefault(case, label) != label:
                 raise InputError(f"{where}: case {case!r} is labelled both {labels[case]!r} and {label!r}.")
     return labels
-
-
-def write_labels(path: PathLike, labels: Mapping[str, object]) -> None:
-    """Save a label for each case."""
-    with writing(path) as file, file.open("w", encoding="utf-8", newline="") as stream:
-        csv.writer(stream, lineterminator="\n").writerows([("case", "label"), *labels.items()])
 
 
 def _find_header(path: PathLike, text: str) -> tuple[str, int, list[str]]:

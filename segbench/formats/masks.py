@@ -9,6 +9,7 @@ from PIL import Image
 from segbench.errors import InputError, unknown
 from segbench.formats.files import PathLike
 from segbench.formats.images import Raster, border, is_grey, read_raster, save
+from segbench.ranges import check_real
 
 #: A grey value, a palette index, a colour as "#rrggbb", or a keyword.
 Value = int | str | None
@@ -90,8 +91,8 @@ def check_options(
             raise InputError(
                 f"{name} must be a whole number, a colour as #rrggbb or {keyword}, not {value!r}."
             )
-    if threshold is not None and not (isinstance(threshold, int | float) and threshold >= 0):
-        raise InputError(f"threshold must be a number from 0 up, not {threshold!r}.")
+    if threshold is not None:
+        check_real("threshold", threshold, 0)
     if threshold is not None and object is not None:
         raise InputError("object and threshold both say what the object is. Give one of them.")
     if polarity is not None and polarity not in POLARITIES:

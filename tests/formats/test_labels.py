@@ -1,7 +1,7 @@
 import pytest
 
 from segbench import InputError
-from segbench.formats.labels import read_labels, write_labels
+from segbench.formats.labels import read_labels
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,6 @@ def test_ambiguous_files(tmp_path, content, cause):
         read_labels(tmp_path / "a.csv")
 
 
-def test_round_trip(tmp_path):
-    labels = {'a,"b"': "x;y", "line\nbreak": "1"}
-    write_labels(tmp_path / "a.csv", labels)
-    assert read_labels(tmp_path / "a.csv") == labels
+def test_quoted_cells(tmp_path):
+    (tmp_path / "a.csv").write_text('case,label\n"a,""b""",x;y\n"line\nbreak",1\n')
+    assert read_labels(tmp_path / "a.csv") == {'a,"b"': "x;y", "line\nbreak": "1"}

@@ -14,13 +14,15 @@ from segbench.datasets.layouts.listing import entries, files_in, folders_in, nor
 from segbench.datasets.layouts.saved import saved_files
 from segbench.errors import InputError, unknown
 from segbench.formats import masks
-from segbench.formats.files import PathLike, check_same_size
-from segbench.formats.flow import FLOW_SUFFIXES, read_flow, write_flow
+from segbench.formats.files import PathLike, check_same_size, size_text
+from segbench.formats.flow import FLOW_SUFFIXES, as_flow, read_flow, write_flow
 from segbench.formats.images import IMAGE_SUFFIXES, Raster, as_rgb, read_raster, to_image, write_image
 from segbench.metrics.matching import is_silhouette
 from segbench.tasks.base import Sample, Support
 
 KINDS = ("auto", "silhouette", "picture")
+#: OpenCV, which samples pictures along a flow for the metrics and for drawings, takes no longer side.
+MAX_SIDE = 32_766
 _PARTS = {"reference": IMAGE_SUFFIXES, "target": IMAGE_SUFFIXES, "flow": FLOW_SUFFIXES}
 
 
@@ -34,6 +36,8 @@ def read_pair(
     _check_options(kind, polarity)
     paths = reference, target
     rasters = read_all(*(partial(read_raster, path) for path in paths))
+    for raster, path in zip(rasters, paths, strict=True):
+        _check_sides(path, raster.values)
     images = read_all(*(partial(to_image, *file) for file in zip(rasters, paths, strict=True)))
     if kind == "silhouette" or (kind == "auto" and all(map(_is_two_tone, images))):
         files = zip(rasters, paths, strict=True)
@@ -95,20 +99,17 @@ class MatchingLayout(Layout):
 
     def samples(self, support: Support, query: Any, truth: Any, valid: Any) -> list[Sample]:
         reference, target = _alike(support[0], arrays.picture(query, "target"))
+        _check_sides("reference", reference)
+        _check_sides("target", target)
         if truth is not None:
-            truth = (
-                read_flow(truth)
-                if arrays.is_path(truth)
-                else arrays.numbers(truth, "truth").astype(np.float32)
-            )
+            truth = read_flow(truth) if arrays.is_path(truth) else arrays.numbers(truth, "truth")
             if truth.shape != (*reference.shape[:2], 2):
                 raise InputError(
                     f"truth must be a flow of shape {(*reference.shape[:2], 2)}, not {truth.shape}."
                 )
-            known = (np.abs(truth) <= 1e9).all(axis=2)
+            truth = as_flow(truth)
             if valid is not None:
-                known &= arrays.mask(valid, "valid", reference.shape)[0]
-            truth[~known] = np.nan
+                truth[~arrays.mask(valid, "valid", reference.shape)[0]] = np.nan
         return [Sample(support if reference is support[0] else (reference,), target, truth)]
 
     def saved(self, path: Path, keys: Sequence[Key]) -> Saved:
@@ -126,6 +127,13 @@ def _check_options(kind: str, polarity: str | None) -> None:
     if kind not in KINDS:
         raise unknown("kind", kind, KINDS)
     masks.check_options(polarity=polarity)
+
+
+def _check_sides(name: PathLike, image: np.ndarray) -> None:
+    if max(image.shape[:2]) > MAX_SIDE:
+        raise InputError(
+            f"{name}: is {size_text(image.shape)}; the limit for matching is {MAX_SIDE:,} a side."
+        )
 
 
 def _is_pair(folder: Path) -> bool:

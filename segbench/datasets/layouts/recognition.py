@@ -1,9 +1,8 @@
 """Recognition in files: a folder for each label, under train and under test."""
 
-import math
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,6 +21,7 @@ from segbench.datasets.layouts.listing import (
     normal,
     original_name,
 )
+from segbench.datasets.layouts.spelling import case_finder, known_label
 from segbench.errors import InputError
 from segbench.formats.files import size_text
 from segbench.formats.images import IMAGE_SUFFIXES, as_grey, read_image, write_image
@@ -127,7 +127,7 @@ class RecognitionLayout(Layout):
     def saved(self, path: Path, keys: Sequence[Key]) -> Saved:
         if path.is_dir():
             raise InputError(f"{path}: is a folder. Predictions for this task are one CSV file: case,label.")
-        find = _case_finder(keys)
+        find = case_finder(keys)
         labels: dict[Key, str] = {}
         strays = []
         problems = Problems(path)
@@ -149,7 +149,7 @@ class RecognitionLayout(Layout):
             train = sample.support[1]
             if id(train) not in known:
                 known[id(train)] = train, np.unique(train).astype(str).tolist()
-            return _known_label(label, known[id(train)][1])
+            return known_label(label, known[id(train)][1])
 
         return Saved({key: partial(read, label) for key, label in labels.items()}, strays)
 
@@ -168,7 +168,7 @@ class RecognitionLayout(Layout):
             raise InputError(
                 f"{path}: needs a row for each of the cases 0 to {len(query) - 1}, and no others."
             )
-        return np.array([_known_label(labels[str(case)], known) for case in range(len(query))])
+        return np.array([known_label(labels[str(case)], known) for case in range(len(query))])
 
 
 def _labelled_files(folder: Path, problems: Problems) -> list[tuple[str, str, Path]]:
@@ -234,43 +234,6 @@ def _labels(value: Any, what: str) -> np.ndarray:
     if labels.dtype.kind not in "biuf" or not (np.isfinite(labels) & (labels == np.rint(labels))).all():
         raise InputError(f"{what} must be whole numbers or text.")
     return labels.astype(np.int64)
-
-
-def _number(text: str) -> float | str:
-    """The number that a spreadsheet makes of the text, or the text itself."""
-    try:
-        number = float(text.replace(",", ".") if re.fullmatch(r"-?[0-9]+,0{1,2}", text) else text)
-    except ValueError:
-        return text
-    return number if math.isfinite(number) else text
-
-
-def _known_label(text: str, known: Iterable[str]) -> np.ndarray:
-    """The label as the training set spells it: 7 for 7.0, and 007 for 7. Anything else stays as it is."""
-    same = [] if text in known else [label for label in known if _number(label) == _number(text)]
-    return np.asarray(same[0] if len(same) == 1 else text)
-
-
-def _case_finder(keys: Sequence[Key]) -> Callable[[str], list[Key]]:
-    """The cases that a cell may mean: CASE or LABEL/CASE, perhaps as a path or without its leading zeros."""
-    exact, loose = defaultdict(list), defaultdict(list)
-    for key in keys:
-        group, name = map(normal, key)
-        exact[name].append(key)
-        exact[f"{group}/{name}"].append(key)
-        loose[_number(name)].append(key)
-
-    def find(cell: str) -> list[Key]:
-        path = Path(cell.replace("\\", "/"))
-        name = path.stem if path.suffix.lower() in IMAGE_SUFFIXES else path.name
-        return (
-            exact.get(cell)
-            or exact.get(f"{path.parent.name}/{name}")
-            or exact.get(name)
-            or loose.get(_number(name), [])
-        )
-
-    return find
 
 
 LAYOUT = RecognitionLayout()

@@ -10,7 +10,7 @@ from segbench.datasets.leaves.painting import DIAMETER, SIDE, Cutout
 from segbench.datasets.leaves.pose import HEIGHT, WIDTH
 from segbench.datasets.leaves.species import enclosing_circle
 from segbench.errors import InputError
-from segbench.formats.files import size_text
+from segbench.formats.files import check_same_size
 from segbench.formats.images import IMAGE_SUFFIXES, as_rgb, border, read_image, read_raster, to_image
 from segbench.formats.masks import read_mask
 
@@ -66,10 +66,7 @@ def read_cutout(file: Path) -> Cutout:
     ]
     if masks:
         mask, _ = read_mask(masks[0])
-        if mask.shape != image.shape[:2]:
-            raise InputError(
-                f"{masks[0]}: is {size_text(mask.shape)}, but {file} is {size_text(image.shape)}."
-            )
+        check_same_size(masks[0], mask.shape, file, image.shape)
     else:
         mask = _off_plain_ground(image, file) if raster.alpha is None else raster.alpha > 127
     if not mask.any():

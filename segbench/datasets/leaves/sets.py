@@ -20,6 +20,7 @@ from segbench.datasets.leaves.scenes import (
 )
 from segbench.datasets.leaves.stock import Stock, Stream
 from segbench.errors import InputError
+from segbench.ranges import check_whole
 from segbench.tasks.base import Sample
 
 VERSION = "1"
@@ -151,8 +152,7 @@ def leaves_occlusion(
 
 def template(split: str = "test", index: int = 0, *, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """The picture and mask of a procedural template, as the three datasets hold it. Number 0 is a maple."""
-    if index < 0:
-        raise InputError(f"index must be 0 or more, not {index}.")
+    check_whole("index", index, 0)
     return template_picture(Stock(split, seed), index)
 
 
@@ -186,9 +186,8 @@ def _clean_scenes(stock: Stock) -> Callable[[int, int], Scene]:
     return clean
 
 
-def _count(name: str, value: object, times: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, int) or value < 1:
-        raise InputError(f"{name} must be a whole number from 1 up, not {value!r}.")
+def _count(name: str, value: int, times: int = 1) -> int:
+    check_whole(name, value, 1)
     if value * times > MAX_CASES:
         raise InputError(f"{name}={value} gives more than the limit of {MAX_CASES:,} cases.")
     return value
@@ -204,6 +203,8 @@ def _template_count(stock: Stock, asked: int | None, usual: int) -> int:
 
 
 def _levels(name: str, values: tuple[int, ...], highest: int) -> tuple[int, ...]:
-    if not values or not all(isinstance(value, int) and 0 <= value <= highest for value in values):
-        raise InputError(f"{name} must be whole numbers from 0 to {highest}, such as 10/20, not {values!r}.")
+    if not values:
+        raise InputError(f"{name} needs at least one value, as in 10/20.")
+    for value in values:
+        check_whole(f"each of {name}", value, 0, highest)
     return tuple(sorted(set(values)))

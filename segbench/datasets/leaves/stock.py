@@ -12,7 +12,7 @@ from segbench.datasets.leaves.painting import Cutout, paint
 from segbench.datasets.leaves.pose import CENTRE, HEIGHT, WIDTH
 from segbench.datasets.leaves.species import SPECIES
 from segbench.datasets.photos import PHOTOS, photo, photo_names
-from segbench.errors import InputError
+from segbench.ranges import check_whole
 
 _LOOK_ALIKES = 3 * len(SPECIES)
 _CLUTTER_SHARE, _CLUTTER_PATCHES = 0.25, 45
@@ -39,8 +39,7 @@ class Stock:
     """Procedural leaves and bundled photographs, or the pictures under ``cutouts`` and ``backgrounds``."""
 
     def __init__(self, split: str, seed: int, cutouts: str = "", backgrounds: str = "") -> None:
-        if seed < 0:
-            raise InputError(f"seed must be 0 or more, not {seed}.")
+        check_whole("seed", seed, 0)
         usable = [name for name in photo_names(split) if name != _TOO_DARK]
         photos = sorted(usable, key=lambda name: name not in _BUSIEST)
         self._key = seed, ("test", "dev").index(split)

@@ -4,7 +4,6 @@ from typing import Literal
 
 import numpy as np
 
-from segbench.errors import InputError
 from segbench.methods.matching.lattice import Lattice, check_radius, to_lattice
 from segbench.methods.matching.pictures import resize_flow
 from segbench.methods.models.data_term import DataTerm
@@ -13,6 +12,7 @@ from segbench.methods.models.mrf import LabelMRF, total_energy
 from segbench.methods.models.schedules import full_sweeps, local_rounds
 from segbench.methods.models.springs import Springs
 from segbench.methods.registry import method
+from segbench.ranges import check_whole
 
 #: On coarser lattices, the factors on k_t and k_b and the blur of the features, in elements; then the most
 #: sweeps over the coarsest.
@@ -64,10 +64,9 @@ def ddm(
     seed : sets the order of the labels.
     """
     check_radius(radius)
-    if sweeps < 1 or passes < 0 or seed < 0:
-        raise InputError(
-            f"sweeps must be 1 or more, passes and seed 0 or more; got {sweeps}, {passes}, {seed}."
-        )
+    check_whole("sweeps", sweeps, 1)
+    check_whole("passes", passes, 0)
+    check_whole("seed", seed, 0)
     lattice, springs = to_lattice(reference, target, size, feature), Springs(kt, kb)
     data = _data_term(lattice, radius)
     if schedule == "full":

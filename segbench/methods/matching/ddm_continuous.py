@@ -5,13 +5,13 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from segbench.errors import InputError
 from segbench.methods.matching.lattice import Lattice, to_lattice
 from segbench.methods.matching.lbfgs import minimise
 from segbench.methods.matching.pictures import pad, resize_flow, signed_distance
 from segbench.methods.models.spring_forces import ContinuousEnergy
 from segbench.methods.models.springs import Springs
 from segbench.methods.registry import method
+from segbench.ranges import check_whole
 
 #: The material while the guides pull, and the least length of the coarsest level's longer side.
 SILHOUETTES, PHOTOGRAPHS = (Springs(1.5, 0.3), 14), (Springs(1.0, 0.6), 7)
@@ -48,8 +48,7 @@ def ddm_continuous(
     kt, kb, feature, size : as for ddm.
     iterations : of L-BFGS, at each level and in the last stage.
     """
-    if iterations < 1:
-        raise InputError(f"iterations must be 1 or more; got {iterations}.")
+    check_whole("iterations", iterations, 1)
     lattice, springs = to_lattice(reference, target, size, feature), Springs(kt, kb)
     shapes = to_lattice(reference, target, size) if lattice.canvas.silhouette else None
     material, coarsest = SILHOUETTES if shapes else PHOTOGRAPHS

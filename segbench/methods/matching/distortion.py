@@ -4,13 +4,13 @@ from typing import Literal
 
 import numpy as np
 
-from segbench.errors import InputError
 from segbench.methods.matching.lattice import Lattice, check_radius, check_volume, to_lattice
 from segbench.methods.matching.pictures import pad
 from segbench.methods.models.idm import idm_match
 from segbench.methods.models.local_costs import LocalCosts
 from segbench.methods.models.pseudo2d import pseudo2d_shifts
 from segbench.methods.registry import method
+from segbench.ranges import check_real, check_whole
 
 MAX_CONTEXT = 8
 MAX_PENALTY = 1000
@@ -106,8 +106,7 @@ def hmdm(
 def _local_costs(lattice: Lattice, radius: int, context: int) -> LocalCosts:
     """The data term of `Lattice.costs`, summed over the context, and made one horizontal shift at a time."""
     check_radius(radius)
-    if not 0 <= context <= MAX_CONTEXT:
-        raise InputError(f"context must be from 0 to {MAX_CONTEXT}; got {context}.")
+    check_whole("context", context, 0, MAX_CONTEXT)
     rows, columns, _ = lattice.reference.shape
     check_volume(rows * columns * (2 * radius + 1))
     margin = radius + context + 1
@@ -121,8 +120,7 @@ def _local_costs(lattice: Lattice, radius: int, context: int) -> LocalCosts:
 
 
 def _pseudo2d_flow(lattice: Lattice, radius: int, context: int, penalty: float, stray: int) -> np.ndarray:
-    if not 0 <= penalty <= MAX_PENALTY:
-        raise InputError(f"penalty must be from 0 to {MAX_PENALTY}; got {penalty}.")
+    check_real("penalty", penalty, 0, MAX_PENALTY)
     return _flow(lattice, pseudo2d_shifts(_local_costs(lattice, radius, context), stray, penalty))
 
 

@@ -4,10 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from segbench.errors import InputError
 from segbench.methods.matching.lattice import check_radius, to_lattice
 from segbench.methods.models.curve_expansion import alternate
 from segbench.methods.registry import method
+from segbench.ranges import check_real, check_whole
 
 
 @method(
@@ -41,11 +41,9 @@ def duchenne(
     feature, size, radius : the lattice, as for ddm.
     """
     check_radius(radius)
-    if not (0 <= smoothness <= 1000 and 0 <= crossing <= 1000) or rounds < 1:
-        raise InputError(
-            f"smoothness and crossing must be from 0 to 1000, rounds 1 or more; "
-            f"got {smoothness}, {crossing}, {rounds}."
-        )
+    check_real("smoothness", smoothness, 0, 1000)
+    check_real("crossing", crossing, 0, 1000)
+    check_whole("rounds", rounds, 1)
     lattice = to_lattice(reference, target, size, feature)
     labels, energy = alternate(lattice.costs(radius), smoothness, crossing, rounds)
     return lattice.full_flow(labels), {"energy": energy}

@@ -1,13 +1,14 @@
 """The lattice of the DDM paper (section 5.1): a pair divided into 80 x n elements, each with a feature."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import cv2
 import numpy as np
 
 from segbench.errors import InputError, unknown
 from segbench.methods.matching.pictures import Canvas, common_canvas, grey, pad, resize
+from segbench.ranges import check_whole
 
 Feature = Literal["auto", "pixel", "rgb", "gradient", "hog"]
 
@@ -70,8 +71,7 @@ def check_volume(entries: int) -> None:
 
 
 def check_radius(radius: int) -> None:
-    if not 0 <= radius <= MAX_RADIUS:
-        raise InputError(f"radius must be from 0 to {MAX_RADIUS}; got {radius}.")
+    check_whole("radius", radius, 0, MAX_RADIUS)
 
 
 def to_lattice(
@@ -82,8 +82,7 @@ def to_lattice(
     ``feature`` is one of `element_features`; ``auto`` is ``pixel`` for silhouettes and otherwise ``rgb``,
     as in the paper.
     """
-    if not 2 <= size <= MAX_SIZE:
-        raise InputError(f"size must be from 2 to {MAX_SIZE}; got {size}.")
+    check_whole("size", size, 2, MAX_SIZE)
     canvas = common_canvas(reference, target)
     scale = min(1.0, size / max(canvas.reference.shape[:2]))
     shape = tuple(max(1, round(side * scale)) for side in canvas.reference.shape[:2])
@@ -107,7 +106,7 @@ def element_features(elements: np.ndarray, feature: Feature) -> np.ndarray:
         return np.stack([values / 2, dx / 2, dy / 2], axis=-1)
     if feature == "hog":
         return _dense_hog(dx, dy)
-    raise unknown("feature", feature, ["auto", "pixel", "rgb", "gradient", "hog"])
+    raise unknown("feature", feature, get_args(Feature))
 
 
 def _dense_hog(dx: np.ndarray, dy: np.ndarray) -> np.ndarray:

@@ -5,19 +5,21 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from segbench.formats.images import LUMA
 from segbench.methods.depth import depth_in
-
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 def grey(image: np.ndarray) -> np.ndarray:
     """The picture's brightness, float32 (H, W)."""
     image = np.asarray(image, np.float32)
-    return image if image.ndim == 2 else image @ _LUMA
+    return image if image.ndim == 2 else image @ LUMA
 
 
-def is_silhouette(image: np.ndarray) -> bool:
-    """Whether the picture is black and white, apart from a soft edge between the two."""
+def looks_like_silhouette(image: np.ndarray) -> bool:
+    """Whether the picture is black and white, apart from a soft edge between the two.
+
+    A method may be handed a resized silhouette. The metrics ask for nothing but 0 and 1.
+    """
     if image.ndim == 3 and np.abs(image[..., 1:] - image[..., :1].astype(np.float32)).max() > 0.1:
         return False
     values = grey(image)
@@ -26,6 +28,9 @@ def is_silhouette(image: np.ndarray) -> bool:
         return True
     edge = cv2.morphologyEx((values > 0.5).astype(np.uint8), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     return bool(between.mean() < 0.25 and edge[between].mean() > 0.9)
+
+
+is_silhouette = looks_like_silhouette
 
 
 def signed_distance(silhouette: np.ndarray, clip: float = np.inf) -> np.ndarray:
@@ -106,7 +111,7 @@ def common_canvas(reference: np.ndarray, target: np.ndarray) -> Canvas:
     So either both pictures are padded at the right and bottom, or the target is stretched over the
     reference: whichever leaves the two more alike.
     """
-    silhouette = is_silhouette(reference) and is_silhouette(target)
+    silhouette = looks_like_silhouette(reference) and looks_like_silhouette(target)
     if silhouette or reference.ndim != target.ndim:
         reference, target = grey(reference), grey(target)
     reference, target = (np.ascontiguousarray(image, np.float32) for image in (reference, target))

@@ -4,10 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from segbench.errors import InputError
 from segbench.methods.matching.lattice import check_radius, to_lattice
 from segbench.methods.models.coupled_layers import solve_layers
 from segbench.methods.registry import method
+from segbench.ranges import check_real, check_whole
 
 
 @method(
@@ -40,10 +40,8 @@ def shekhovtsov(
     feature, size, radius : the lattice, as for ddm.
     """
     check_radius(radius)
-    if not 0 <= smoothness <= 1000 or iterations < 1:
-        raise InputError(
-            f"smoothness must be from 0 to 1000, iterations 1 or more; got {smoothness}, {iterations}."
-        )
+    check_real("smoothness", smoothness, 0, 1000)
+    check_whole("iterations", iterations, 1)
     lattice = to_lattice(reference, target, size, feature)
     labels, energy = solve_layers(lattice.costs(radius), smoothness, iterations)
     return lattice.full_flow(labels), {"energy": energy}

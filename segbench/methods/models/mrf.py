@@ -82,7 +82,8 @@ class LabelMRF:
 
     def _move(self, relative: bool, code: int, window: Window | None) -> None:
         """Make a move, unless it has failed before and nothing that it depends on has changed since."""
-        top, left, bottom, right = window = window or (0, 0, *self.shape)
+        window = window or (0, 0, self.shape[0], self.shape[1])
+        top, left, bottom, right = window
         failed_at = self._failed_at.get((relative, code, window), 0)
         around = self._changed_at[max(top - 2, 0) : bottom + 2, max(left - 2, 0) : right + 2]
         if failed_at and around.max() < failed_at:

@@ -64,7 +64,7 @@ def _data_energy(
                 energy += slope * error
                 gx += slope * (above + fy * (below - above))
                 gy += slope * (lower - upper)
-            total += energy
+            total += float(energy)
             gradient[0, y, x] = gx * _F((1 + squared) * (cx == px))
             gradient[1, y, x] = gy * _F((1 + squared) * (cy == py))
     return total
@@ -129,4 +129,4 @@ def _line_energy(
             start[i] -= force[i]
         for i in range(count):
             end[i] += force[i]
-    return 0.5 * (float(kt) * stretching + float(kb) * bending)
+    return float(0.5 * (float(kt) * stretching + float(kb) * bending))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from segbench.errors import InputError
+from segbench.ranges import check_real
 
 RIGHT_ANGLE = math.pi / 2
 MAX_MODULUS = 1e9
@@ -65,8 +65,7 @@ class Springs:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if not 0 <= value <= MAX_MODULUS:
-                raise InputError(f"{name} must be from 0 to {MAX_MODULUS:g}; got {value}.")
+            check_real(name, value, 0, MAX_MODULUS)
 
     def energy(self, displacement: np.ndarray) -> float:
         """E_t + E_b of Eq. 13 for a lattice whose nodes have moved by ``displacement``, (H, W, n).

@@ -13,8 +13,9 @@ from segbench.catalog import parameters_of
 from segbench.errors import InputError, unknown
 from segbench.methods.recognition import nearest
 from segbench.methods.recognition.hmdm_ridge import hmdm_ridge
-from segbench.methods.recognition.inputs import as_images, check_whole
+from segbench.methods.recognition.inputs import as_images
 from segbench.methods.recognition.neighbours import NearestNeighbours
+from segbench.ranges import check_whole
 
 _DISTANCES: dict[str, Callable[..., NearestNeighbours]] = {
     "euclidean": nearest.euclidean,

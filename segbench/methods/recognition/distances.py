@@ -16,7 +16,8 @@ from segbench.methods.models.local_costs import LocalCosts
 from segbench.methods.models.pseudo2d import pseudo2d_distances
 from segbench.methods.models.springs import Springs
 from segbench.methods.recognition.features import CHANNELS, Features, feature_maps
-from segbench.methods.recognition.inputs import batches, check_whole
+from segbench.methods.recognition.inputs import batches
+from segbench.ranges import check_whole
 
 MAX_WARP = 32
 MAX_DDM_WARP = 10

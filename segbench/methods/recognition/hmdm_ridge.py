@@ -9,10 +9,11 @@ from skimage.measure import block_reduce
 
 from segbench.methods.recognition.directions import COPIES, direction_features, upright
 from segbench.methods.recognition.distances import Distance, Pseudo2D
-from segbench.methods.recognition.inputs import as_images, check_real, check_whole
+from segbench.methods.recognition.inputs import as_images
 from segbench.methods.recognition.nearest import default_idm, default_warp
 from segbench.methods.recognition.neighbours import NearestNeighbours
 from segbench.methods.registry import method
+from segbench.ranges import check_real, check_whole
 from segbench.tasks.base import Extras
 
 MAX_SHORTLIST = 256

@@ -1,7 +1,6 @@
 """Checks on what users hand to the recognition methods."""
 
 import math
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -40,17 +39,6 @@ def training_set(images: Any, labels: Any) -> tuple[np.ndarray, np.ndarray]:
             f"training needs images and one label each; got {len(images)} and labels {labels.shape}."
         )
     return images, labels
-
-
-def check_whole(name: str, value: Any, low: int, high: float = math.inf) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-        span = f"{low} or more" if high == math.inf else f"from {low} to {high}"
-        raise InputError(f"{name} must be a whole number, {span}; got {value!r}.")
-
-
-def check_real(name: str, value: Any, low: float, high: float) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
-        raise InputError(f"{name} must be a number from {low:g} to {high:g}; got {value!r}.")
 
 
 def batches(count: int, weight: int, budget: int) -> list[slice]:

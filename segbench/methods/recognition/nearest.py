@@ -6,7 +6,7 @@ import numpy as np
 
 from segbench.methods.models.springs import Springs
 from segbench.methods.recognition.distances import DDM, IDM, Euclidean, Hungarian, Pseudo2D
-from segbench.methods.recognition.inputs import as_images, check_real
+from segbench.methods.recognition.inputs import as_images
 from segbench.methods.recognition.neighbours import NearestNeighbours
 from segbench.methods.registry import method
 
@@ -221,7 +221,5 @@ def ddm(
     collapsed_angle : the turn that is counted beside a spring of length 0, in radians.
     optimiser : iterated conditional modes, or the paper's alpha-expansion and location moves.
     """
-    for name, value in ("kt", kt), ("kb", kb), ("collapsed_angle", collapsed_angle):
-        check_real(name, value, 0, 1e30)
     distance = DDM(warp, context, features, 0, Springs(kt, kb, collapsed_angle), optimiser)
     return NearestNeighbours(train_images, train_labels, distance, k, shortlist, default_idm(train_images))

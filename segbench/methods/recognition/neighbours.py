@@ -6,8 +6,9 @@ import numpy as np
 
 from segbench.errors import InputError
 from segbench.methods.recognition.distances import IDM, Distance, Euclidean
-from segbench.methods.recognition.inputs import as_images, batches, check_whole, training_set
+from segbench.methods.recognition.inputs import as_images, batches, training_set
 from segbench.methods.recognition.search import EuclideanSearch, IDMSearch, Ranking, nearest_first
+from segbench.ranges import check_whole
 from segbench.tasks.base import Extras
 
 # Queries are taken so many at a time that their distances to all images, or their pixels, number this.

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from segbench.methods.recognition.inputs import as_images, check_real, training_set
+from segbench.methods.recognition.inputs import as_images, training_set
 from segbench.methods.registry import method
+from segbench.ranges import check_real
 from segbench.tasks.base import Predictor
 
 

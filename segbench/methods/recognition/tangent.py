@@ -9,7 +9,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from segbench.methods.recognition.distances import Distance
-from segbench.methods.recognition.inputs import batches, check_real
+from segbench.methods.recognition.inputs import batches
+from segbench.ranges import check_real
 
 _BATCH_PIXELS = 2**21
 # Keeps the least squares defined where tangents vanish or coincide.

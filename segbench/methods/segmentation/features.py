@@ -6,6 +6,8 @@ from itertools import product
 import cv2
 import numpy as np
 
+from segbench.methods.segmentation.scaling import map_points
+
 #: Larger pictures are searched in overlapping tiles, since SIFT's pyramid takes 250 bytes a pixel.
 _TILE, _OVERLAP = 1536, 96
 #: Distances held at once by `nearest`.
@@ -38,9 +40,9 @@ class Features:
 
     def mapped(self, affine: np.ndarray) -> "Features":
         """The same keypoints, carried through a 2x3 or 3x3 affine map."""
-        linear, shift = affine[:2, :2], affine[:2, 2]
-        points = self.points @ linear.T + shift
-        return Features(points, linear @ self.frames, self.descriptors, self.strengths)
+        return Features(
+            map_points(affine, self.points), affine[:2, :2] @ self.frames, self.descriptors, self.strengths
+        )
 
     @staticmethod
     def join(parts: list["Features"]) -> "Features":
@@ -72,7 +74,8 @@ def sift(
         x, y = max(left - _OVERLAP, 0), max(top - _OVERLAP, 0)
         window = np.s_[y : top + _TILE + _OVERLAP, x : left + _TILE + _OVERLAP]
         allowed = None if mask is None else mask[window].astype(np.uint8)
-        found = as_arrays(*detector.detectAndCompute(grey[window], allowed), root=root)
+        keypoints, descriptors = detector.detectAndCompute(grey[window], allowed)
+        found = as_arrays(keypoints, descriptors, root)
         found = found.mapped(np.array([[1.0, 0, x], [0, 1, y]]))
         found = found[((found.points + 0.5) // _TILE == (left // _TILE, top // _TILE)).all(axis=1)]
         parts.append(found[np.argsort(-found.strengths, kind="stable")[: limit or None]])
@@ -109,6 +112,7 @@ def _distance(cosines: np.ndarray) -> np.ndarray:
 
 
 def as_arrays(keypoints: tuple[cv2.KeyPoint, ...], descriptors: np.ndarray | None, root: bool) -> Features:
+    """What an OpenCV detector found, as `Features`."""
     table = np.array([(*point.pt, point.size, point.angle, point.response) for point in keypoints])
     table = table.reshape(-1, 5)
     radius, angle = table[:, 2] / 2, np.deg2rad(table[:, 3])

@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 
 from segbench.errors import InputError
-from segbench.methods.ranges import check_ranges
 from segbench.methods.registry import method
 from segbench.methods.segmentation.edges import edge_indicator
 from segbench.methods.segmentation.scaling import homogeneous, resized, warp_mask
 from segbench.metrics.segmentation import outline
+from segbench.ranges import check_real, check_whole
 from segbench.tasks.base import Extras
 
 #: Pictures are shrunk to this area, but stay larger, up to the second, to keep a small object this wide.
@@ -50,10 +50,8 @@ def gs_gac(
     blur : the smoothing of the edge indicator g, in working pixels.
     mean : minimise the mean of g along the outline, and not its sum, which favours the smallest scale.
     """
-    check_ranges("gs-gac", blur=(blur, 0, 100))
-    return _search(
-        "gs-gac", mask, image, orientations, scales, lambda view: geodesic_energy(view, blur, mean)
-    )
+    check_real("blur", blur, 0, 100)
+    return _search(mask, image, orientations, scales, lambda view: geodesic_energy(view, blur, mean))
 
 
 @method(
@@ -81,7 +79,7 @@ def gs_chan_vese(
     """
     if not colour and image.ndim == 3:
         image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    return _search("gs-chan-vese", mask, image, orientations, scales, chan_vese_energy)
+    return _search(mask, image, orientations, scales, chan_vese_energy)
 
 
 def geodesic_energy(image: np.ndarray, blur: float, mean: bool) -> Energy:
@@ -129,16 +127,17 @@ def posed_shapes(
 
 
 def _search(
-    name: str,
     mask: np.ndarray,
     image: np.ndarray,
     orientations: int,
     scales: tuple[float, ...],
     energy_of: Callable[[np.ndarray], Energy],
 ) -> tuple[np.ndarray, Extras]:
-    check_ranges(name, orientations=(orientations, 1, 360))
-    if not scales or not all(0.05 <= scale <= 20 for scale in scales):
-        raise InputError(f"{name}: scales must be from 0.05 to 20, such as 0.8/1/1.25, not {scales}.")
+    check_whole("orientations", orientations, 1, 360)
+    if not scales:
+        raise InputError("scales needs at least one value, as in 0.8/1/1.25.")
+    for scale in scales:
+        check_real("each of scales", scale, 0.05, 20)
     _, _, width, height = cv2.boundingRect(mask.astype(np.uint8))
     if not width:
         raise InputError("the template's mask is empty.")

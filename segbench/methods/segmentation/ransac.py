@@ -7,7 +7,6 @@ from functools import partial
 import cv2
 import numpy as np
 
-from segbench.methods.ranges import check_ranges
 from segbench.methods.registry import method
 from segbench.methods.segmentation.features import Features, as_arrays, grey_bytes, nearest, sift
 from segbench.methods.segmentation.scaling import (
@@ -16,6 +15,7 @@ from segbench.methods.segmentation.scaling import (
     resized,
     template_view,
 )
+from segbench.ranges import check_real, check_whole
 from segbench.tasks.base import Extras
 
 #: Any three matches fit an affine map, so it takes a fourth to say anything.
@@ -52,9 +52,9 @@ def sift_ransac(
     ratio : a match must be nearer than this share of the distance to the runner-up.
     tolerance : how far an inlier may lie from the map, in working pixels.
     """
-    check_ranges(
-        "sift-ransac", contrast=(contrast, 0, 1), ratio=(ratio, 0, 1), tolerance=(tolerance, 0.1, 100)
-    )
+    check_real("contrast", contrast, 0, 1)
+    check_real("ratio", ratio, 0, 1)
+    check_real("tolerance", tolerance, 0.1, 100)
     detect = partial(sift, contrast=contrast, root=root, limit=_MOST_KEYPOINTS)
     view = template_view(template, mask)
     return Matcher(view, detect(grey_bytes(view.image), view.mask), detect, ratio, tolerance)
@@ -87,13 +87,10 @@ def asift_ransac(
     tilts : the views are tilted by the powers of the root of 2 up to this one. 5 gives 43 views.
     contrast, root, ratio, tolerance : as for ``sift-ransac``.
     """
-    check_ranges(
-        "asift-ransac",
-        tilts=(tilts, 1, 7),
-        contrast=(contrast, 0, 1),
-        ratio=(ratio, 0, 1),
-        tolerance=(tolerance, 0.1, 100),
-    )
+    check_whole("tilts", tilts, 1, 7)
+    check_real("contrast", contrast, 0, 1)
+    check_real("ratio", ratio, 0, 1)
+    check_real("tolerance", tolerance, 0.1, 100)
 
     def detect(grey: np.ndarray, mask: np.ndarray | None = None) -> Features:
         if grey.size > _SIMULATED_AREA or min(grey.shape) < 16:

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from segbench.methods.ranges import check_ranges
 from segbench.methods.registry import method
 from segbench.methods.segmentation.cosegmentation import Example, Superpixels, as_prediction
+from segbench.ranges import check_real, check_whole
 from segbench.tasks.base import Extras
 
 _SIDE = 200
@@ -52,16 +52,13 @@ def socoseg(
     leak : each superpixel's conductance to the ground.
     coupling : a pair of sources, one in each picture, is weighted by exp(-coupling * d^2 / mean d^2).
     """
-    check_ranges(
-        "socoseg",
-        sources=(sources, 2, 200),
-        superpixels=(superpixels, 10, 3000),
-        compactness=(compactness, 0.1, 1000),
-        lightness=(lightness, 0, 100),
-        contrast=(contrast, 0, 1000),
-        leak=(leak, 1e-6, 1000),
-        coupling=(coupling, 0, 1000),
-    )
+    check_whole("sources", sources, 2, 200)
+    check_whole("superpixels", superpixels, 10, 3000)
+    check_real("compactness", compactness, 0.1, 1000)
+    check_real("lightness", lightness, 0, 100)
+    check_real("contrast", contrast, 0, 1000)
+    check_real("leak", leak, 1e-6, 1000)
+    check_real("coupling", coupling, 0, 1000)
     example = Example.of(template, mask, _SIDE, superpixels, compactness)
     first = Medium.of(example.superpixels, lightness, contrast, leak)
 

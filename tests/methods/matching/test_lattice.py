@@ -7,7 +7,7 @@ from segbench.methods.matching.lattice import to_lattice
 from segbench.methods.matching.lbfgs import minimise
 from segbench.methods.matching.pictures import (
     common_canvas,
-    is_silhouette,
+    looks_like_silhouette,
     pixel_grid,
     resize,
     signed_distance,
@@ -19,9 +19,9 @@ def disc(shape=(40, 50)):
 
 
 def test_silhouettes_may_have_soft_edges_and_three_channels():
-    assert is_silhouette(disc()) and is_silhouette(np.dstack([resize(disc(), (30, 37))] * 3))
-    assert not is_silhouette(cv2.GaussianBlur(disc(), (0, 0), 4))
-    assert not is_silhouette(disc()[..., None] * [1, 0, 0])
+    assert looks_like_silhouette(disc()) and looks_like_silhouette(np.dstack([resize(disc(), (30, 37))] * 3))
+    assert not looks_like_silhouette(cv2.GaussianBlur(disc(), (0, 0), 4))
+    assert not looks_like_silhouette(disc()[..., None] * [1, 0, 0])
 
 
 def test_signed_distance_is_positive_inside_and_finite_without_an_outline():

@@ -112,7 +112,7 @@ def test_an_empty_mask_is_refused(name):
 )
 def test_parameters_out_of_range_are_refused(name, key, value):
     picture, mask = template("dev", 4)
-    with pytest.raises(InputError, match=f"{name}: {key}"):
+    with pytest.raises(InputError, match=f"{key} must be"):
         prepare(name, picture, mask, **{key: value})(picture)
 
 

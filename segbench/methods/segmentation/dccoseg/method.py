@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from segbench.methods.ranges import check_ranges
 from segbench.methods.registry import method
 from segbench.methods.segmentation.cosegmentation import Example, Superpixels, as_prediction
 from segbench.methods.segmentation.dccoseg.problem import Cells, Problem
 from segbench.methods.segmentation.dccoseg.solvers import refine, relax, round_classes
+from segbench.ranges import check_real, check_whole
 from segbench.tasks.base import Extras
 
 _SIDE = 160
@@ -54,18 +54,15 @@ def dccoseg(
     rounds : of the 2012 refinement. With 0, and two classes, this is the method of 2010.
     balance : the refinement's reward for the entropy of each picture's class sizes.
     """
-    check_ranges(
-        "dccoseg",
-        classes=(classes, 2, 32),
-        superpixels=(superpixels, 10, 1500),
-        compactness=(compactness, 0.1, 1000),
-        landmarks=(landmarks, 2, 2000),
-        freedom=(freedom, 1, 2000),
-        smoothness=(smoothness, 0, 1000),
-        smallest_class=(smallest_class, 0, 0.5),
-        rounds=(rounds, 0, 1000),
-        balance=(balance, 0, 1000),
-    )
+    check_whole("classes", classes, 2, 32)
+    check_whole("superpixels", superpixels, 10, 1500)
+    check_real("compactness", compactness, 0.1, 1000)
+    check_whole("landmarks", landmarks, 2, 2000)
+    check_real("freedom", freedom, 1, 2000)
+    check_real("smoothness", smoothness, 0, 1000)
+    check_real("smallest_class", smallest_class, 0, 0.5)
+    check_whole("rounds", rounds, 0, 1000)
+    check_real("balance", balance, 0, 1000)
     example = Example.of(template, mask, _SIDE, superpixels, compactness)
     first = Cells.of(example.superpixels)
 

@@ -5,7 +5,6 @@ from typing import Literal
 
 import numpy as np
 
-from segbench.methods.ranges import check_ranges
 from segbench.methods.registry import method
 from segbench.methods.segmentation.mcac.registration import (
     FEWEST_POINTS,
@@ -16,6 +15,7 @@ from segbench.methods.segmentation.mcac.registration import (
 from segbench.methods.segmentation.mcac.segmenter import Segmenter, no_mask
 from segbench.methods.segmentation.mcac.training import dense_centres, train_shape
 from segbench.methods.segmentation.scaling import template_view
+from segbench.ranges import check_real, check_whole
 from segbench.tasks.base import Predictor
 
 
@@ -68,17 +68,14 @@ def mcac(
         tau = (1 - tolerance) * E. At 1 the contour is unconstrained.
     iterations : the most steps that the contour tries; 0 returns the initial mask.
     """
-    check_ranges(
-        "mcac",
-        sigma=(sigma, 0, 100),
-        training_steps=(training_steps, 1, 100_000),
-        points=(points, FEWEST_POINTS, MOST_POINTS),
-        stiffness=(stiffness, 0, 100),
-        support=(support, 0, MOST_POINTS),
-        blur=(blur, 0, 100),
-        tolerance=(tolerance, 0, 1),
-        iterations=(iterations, 0, 100_000),
-    )
+    check_real("sigma", sigma, 0, 100)
+    check_whole("training_steps", training_steps, 1, 100_000)
+    check_whole("points", points, FEWEST_POINTS, MOST_POINTS)
+    check_real("stiffness", stiffness, 0, 100)
+    check_whole("support", support, 0, MOST_POINTS)
+    check_real("blur", blur, 0, 100)
+    check_real("tolerance", tolerance, 0, 1)
+    check_whole("iterations", iterations, 0, 100_000)
     view = template_view(template, mask)
     features = interior_features(view.image, view.mask)
     places = features.points[one_per_place(features.points)]

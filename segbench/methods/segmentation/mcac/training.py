@@ -24,19 +24,19 @@ class Training:
 
 
 class FittingError:
-    """Eq. 3 over the silhouette's area, with H = logistic(4 phi), sampled at every ``stride``-th pixel.
+    """Eq. 3 over the silhouette's area, with H = logistic(4 phi).
 
     Called with the weights followed by the bias, it returns the error and its gradient (Appendix A).
     """
 
-    def __init__(self, mask: np.ndarray, centres: np.ndarray, sigma: float, stride: int = 1) -> None:
-        self._target = mask[::stride, ::stride].astype(np.float32)
+    def __init__(self, mask: np.ndarray, centres: np.ndarray, sigma: float) -> None:
+        self._target = mask.astype(np.float32)
         self._area = max(float(self._target.sum()), 1.0)
         # The kernel is separable, so the weights are laid out by their centres' distinct rows and columns.
         ys, self._rows = np.unique(centres[:, 1], return_inverse=True)
         xs, self._columns = np.unique(centres[:, 0], return_inverse=True)
-        self._down = gaussians(np.arange(0, mask.shape[0], stride), ys, sigma)
-        self._across = gaussians(np.arange(0, mask.shape[1], stride), xs, sigma)
+        self._down = gaussians(np.arange(mask.shape[0]), ys, sigma)
+        self._across = gaussians(np.arange(mask.shape[1]), xs, sigma)
 
     def __call__(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
         weights = np.zeros((self._down.shape[1], self._across.shape[1]), np.float32)
