@@ -8,6 +8,7 @@ from segbench.datasets.registry import open_dataset
 from segbench.datasets.writing import write_folder
 from segbench.errors import InputError
 from segbench.formats.files import PathLike, writing
+from segbench.ranges import check_whole
 from segbench.runner.batches import round_robin
 
 
@@ -22,8 +23,8 @@ def export(dataset: Any, folder: PathLike, *, limit: int | None = None) -> Path:
     folder : must be new or empty, so nothing is ever overwritten. A failed export leaves nothing in it.
     limit : write this many cases, round-robin over the groups.
     """
-    if limit is not None and limit < 1:
-        raise InputError(f"limit must be above 0, not {limit}.")
+    if limit is not None:
+        check_whole("limit", limit, 1)
     place = Path(folder).expanduser()
     existed = place.exists()
     if existed and not (place.is_dir() and not any(place.iterdir())):

@@ -12,6 +12,7 @@ from segbench.datasets.layouts import get_layout
 from segbench.datasets.registry import open_dataset
 from segbench.errors import InputError
 from segbench.formats.files import PathLike
+from segbench.ranges import check_whole
 from segbench.runner.backends import InProcess
 from segbench.runner.contenders import Saved
 from segbench.runner.results import Results
@@ -51,8 +52,8 @@ def score(
     path = Path(predictions).expanduser()
     if not name.strip():
         raise InputError("name must not be empty: it is what the leaderboard calls these predictions.")
-    if limit is not None and limit < 1:
-        raise InputError(f"limit must be above 0, not {limit}.")
+    if limit is not None:
+        check_whole("limit", limit, 1)
     if not path.exists():
         raise InputError(f"{path}: no such folder or file.")
     opened = open_dataset(dataset)

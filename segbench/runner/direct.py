@@ -22,7 +22,8 @@ def isolated(recipe: Recipe, *, timeout: float = Limits.timeout) -> Iterator[Cal
     There is one query, unless the task predicts in batches. A support is prepared once while it stays
     the same. The method may use all cores, and is not warmed up.
     """
-    with closing(Sandbox(Limits(timeout, threads=cores()))) as sandbox:
+    # OpenBLAS's threads spin while they wait, which on a busy machine slows small solves many times over.
+    with closing(Sandbox(Limits(timeout, threads=cores()), OPENBLAS_NUM_THREADS="1")) as sandbox:
 
         def call(support: Support, queries: Sequence[np.ndarray], seed: int = 0) -> list[Outcome]:
             request = Request(recipe, digest(seed, *support), support, list(queries), None, seed, seed)

@@ -45,8 +45,8 @@ class ClosedError(Exception):
 class Sandbox:
     """A worker that starts on first use, and again after it has died. ``neighbours`` share the machine."""
 
-    def __init__(self, limits: Limits, neighbours: int = 1) -> None:
-        self._limits, self._neighbours = limits, neighbours
+    def __init__(self, limits: Limits, neighbours: int = 1, **environment: str) -> None:
+        self._limits, self._neighbours, self._environment = limits, neighbours, environment
         self._guard: subprocess.Popen[bytes] | None = None
         self._connection: Connection
         self._support_key = ""
@@ -128,7 +128,7 @@ class Sandbox:
             self._connection, theirs = Pipe()
             limits = self._limits
             arguments = theirs.fileno(), limits.threads, (limits.memory or 0) * 1e9, self._neighbours
-            caps = dict.fromkeys(_THREAD_CAPS.split(), str(limits.threads))
+            caps = dict.fromkeys(_THREAD_CAPS.split(), str(limits.threads)) | self._environment
             with theirs:
                 self._guard = subprocess.Popen(
                     [

@@ -32,7 +32,7 @@ def deform_colour(*, split: Literal["test", "dev"] = "test", size: int = 192, se
     size : the pictures' width. Every size shows the same views under the same warps.
     seed : draws other views and warps.
     """
-    check_options("deform-colour", size, seed)
+    check_options(size, seed)
     cases = [
         Case(name, f"{view}-{level}", partial(_sample, seed, name, view, level, size))
         for name in photo_names(split, colour_only=True)

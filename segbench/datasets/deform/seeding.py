@@ -2,17 +2,13 @@
 
 import numpy as np
 
-from segbench.errors import InputError
-
-SIZES = range(32, 4097)
+from segbench.ranges import check_whole
 
 
-def check_options(name: str, size: int, seed: int) -> None:
+def check_options(size: int, seed: int) -> None:
     """Refuse a size or a seed that is out of range."""
-    if size not in SIZES:
-        raise InputError(f"{name}: size must be from {SIZES[0]} to {SIZES[-1]}, not {size}.")
-    if seed < 0:
-        raise InputError(f"{name}: seed must not be negative, but is {seed}.")
+    check_whole("size", size, 32, 4096)
+    check_whole("seed", seed, 0)
 
 
 def generator(*key: str | int) -> np.random.Generator:

@@ -33,7 +33,7 @@ def deform(*, split: Literal["test", "dev"] = "test", size: int = 80, seed: int 
     size : the pictures' long side. Every size shows the same figures under the same motions.
     seed : draws other figures and motions.
     """
-    check_options("deform", size, seed)
+    check_options(size, seed)
     cases = [
         Case(group, str(level), partial(_sample, split, seed, group, level, size))
         for group in GROUPS

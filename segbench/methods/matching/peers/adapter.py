@@ -1,7 +1,6 @@
 """What the adapters share: the choice of settings, and the pictures that a library is given."""
 
 from collections.abc import Callable
-from numbers import Real
 
 import cv2
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from segbench.errors import InputError
 from segbench.methods.matching.peers.settings import PHOTOGRAPHS, RANGES, SILHOUETTES
 from segbench.methods.matching.pictures import common_canvas, grey, resize, resize_flow, signed_distance
+from segbench.ranges import check_real, check_whole
 
 #: Silhouettes were tuned at this long side, and ``clip`` is in its pixels.
 TUNED_SIDE = 80
@@ -31,7 +31,7 @@ def run_peer(
     check_sides(name, reference, target)
     canvas = common_canvas(reference, target)
     settings = (SILHOUETTES if canvas.silhouette else PHOTOGRAPHS)[name].copy()
-    settings |= {key: _checked(name, key, value) for key, value in given.items() if value is not None}
+    settings |= {key: _checked(key, value) for key, value in given.items() if value is not None}
     clip, centre, side = (settings.pop(key, 0) for key in ("clip", "centre", "side"))
     first, second = grey(canvas.reference), grey(canvas.target)
     if np.ptp(first) == 0 or np.ptp(second) == 0:
@@ -63,13 +63,14 @@ def pyramid_levels(shape: tuple[int, ...], coarsest: float) -> int:
     return max(1, 1 + min(round(np.log2(max(shape) / coarsest)), int(np.log2(min(shape) / 4))))
 
 
-def _checked(name: str, key: str, value: float) -> float:
+def _checked(key: str, value: float) -> float:
     low, high = RANGES[key]
-    whole = isinstance(low, int)
-    if not (isinstance(value, Real) and low <= value <= high and (not whole or value == int(value))):
-        kind = "a whole number" if whole else "a number"
-        raise InputError(f"{name}: {key} must be {kind} from {low} to {high}, not {value!r}.")
-    return int(value) if whole else float(value)
+    value = int(value) if isinstance(value, bool) else value
+    if isinstance(low, int):
+        check_whole(key, value, low, high)
+        return int(value)
+    check_real(key, value, low, high)
+    return float(value)
 
 
 def _centroid(silhouette: np.ndarray) -> np.ndarray:
