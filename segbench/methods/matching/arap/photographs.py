@@ -15,12 +15,15 @@ from segbench.methods.matching.arap.system import System
 from segbench.methods.matching.pictures import pixel_grid, resize
 
 #: Each level's long side in pixels, its cells along that side, and its Gauss-Newton steps.
-LEVELS = [(24, 4, 10), (48, 8, 10), (96, 12, 8), (192, 20, 6)]
+#: The return to 48 px frees regions that the coarser meshes left on the wrong texture.
+LEVELS = [(24, 4, 10), (48, 8, 20), (96, 14, 30), (48, 14, 20), (96, 20, 30), (192, 24, 6)]
 MATERIAL = Material(shear=0.05, scale=0.05, bend=1.0)
 DATA = 1.6  #: the weight of the colours in each cell
 BLUR = 0.5  #: in pixels of each level
 LEAST_NOISE = 0.004  #: about a grey level
 OUTLIER = 1.7  #: in medians of the colour differences
+REGION, REGION_OUTLIER = 2.0, 2.0  #: the radius in pixels, and the like limit, for a region that fits badly
+HASTE = 1.8  #: lengthens all but a level's last steps, which noise in the slopes makes too short
 
 
 @dataclass(frozen=True)
@@ -54,11 +57,16 @@ class Level:
         self.rest = self.mesh.rest * self.mesh.side / size
 
     def fit(self, ends: np.ndarray, stiffness: float) -> Placement:
-        """Gauss-Newton steps from the nodes' places ``ends``."""
+        """Gauss-Newton steps from the nodes' places ``ends``.
+
+        Three steps in ten let go of regions that fit badly, so that their neighbours draw them out of a
+        false match. At the coarsest level, where the search begins, none do.
+        """
         nodes = ends * self.size / self.mesh.side
-        for _ in range(self.steps):
+        for step in range(self.steps):
+            haste = HASTE if step < self.steps - 3 else 1
             system = self.elasticity.linearise(nodes, MATERIAL, stiffness)
-            self._add_colours(system, nodes)
+            self._add_colours(system, nodes, haste, release=step % 10 < 3 and self.size > LEVELS[0][0])
             nodes = system.solve()
         return Placement(self.mesh, nodes, self.size)
 
@@ -91,7 +99,7 @@ class Level:
             residuals -= np.median(residuals[seen][:: 1 + len(ends) // 1000], axis=0)  # a change of exposure
         return residuals, across, down, seen
 
-    def _add_colours(self, system: System, nodes: np.ndarray) -> None:
+    def _add_colours(self, system: System, nodes: np.ndarray, haste: float, release: bool) -> None:
         """Add the linearised colour differences, in units of their own robust spread."""
         ends = self.pixels(nodes)
         residuals, across, down, seen = self._compare(ends)
@@ -100,9 +108,15 @@ class Level:
         squares = _dot(residuals, residuals)
         variance = float(np.median(squares[seen])) + LEAST_NOISE**2
         weight = seen * cauchy_weight(squares / variance, OUTLIER) * (DATA / variance / self.mesh.side**2)
+        if release:
+            total, share = (
+                cv2.GaussianBlur(part.astype(np.float32).reshape(self.shape), (0, 0), REGION).ravel()
+                for part in (squares * seen, seen)
+            )
+            weight *= cauchy_weight(total / (share + 1e-6) / variance, REGION_OUTLIER)
         xx, yy, xy = _dot(across, across), _dot(down, down), _dot(across, down)
         plain, skew = weight * (xx + yy) / 2, weight * ((xx - yy) / 2 + 1j * xy)
-        slope = weight * (_dot(across, residuals) + 1j * _dot(down, residuals))
+        slope = haste * weight * (_dot(across, residuals) + 1j * _dot(down, residuals))
         system.add(self.pixels, plain, plain * ends + skew * ends.conj() - slope, skew)
 
 
