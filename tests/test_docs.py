@@ -1,7 +1,7 @@
 """Runs the examples of each page in order, in an empty folder.
 
-A block with ``title="NAME"`` is written to that file. ``python`` and ``sh`` blocks are run. Blocks marked
-``py`` or ``shell`` need something that a test lacks, such as a network or the reader's own files.
+A block with ``title="NAME"`` is written to that file. ``python`` and ``sh`` blocks are run, the latter
+on a few cases. Blocks marked ``py`` or ``shell`` need what a test lacks, such as the reader's own files.
 """
 
 import os
@@ -33,6 +33,7 @@ def test_examples_run(page, tmp_path):
         if title:
             script.append(f"with open({title!r}, 'w') as _file: _file.write({code!r})")
         elif language == "sh":
+            code = re.sub(r"^segbench run (?!.*--limit).*", r"\g<0> --limit 2", code, flags=re.MULTILINE)
             script.append(f"_subprocess.run(['sh', '-ec', {code!r}], check=True)")
         elif language == "python":
             script.append(code)

@@ -31,7 +31,7 @@ class Snapshot:
     Attributes
     ----------
     pickle : what the worker loads.
-    key : a digest of the code and data in it. Unlike the pickle, it is the same in every session.
+    key : a digest of the code and data in it. Unlike the pickle, it is the same in every process.
     modules : the modules that it refers to by name.
     """
 
