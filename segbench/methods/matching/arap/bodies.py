@@ -4,18 +4,23 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
+from scipy import ndimage
 from scipy.linalg import eigh
 
 from segbench.methods.matching.arap.correspondence import Pulls
 from segbench.methods.matching.arap.elasticity import CONFORMAL, Elasticity, Material, uniform
 from segbench.methods.matching.arap.mesh import Mesh
 from segbench.methods.matching.arap.outline import Outline, unit
+from segbench.methods.matching.arap.system import System
 
 #: The smooth model's covariance: Gaussians as (length in cells, standard deviation), and its linear part.
-SCALES = ((9.7, 1.0), (4.85, 0.2), (2.4, 0.02))
-LINEAR = 0.085
+SCALES = ((10.0, 1.0), (6.0, 0.14), (2.8, 0.03))
+LINEAR = 0.06
 MODES = 30
 LANDMARKS = 64
+SWAY_MODES = 11  #: how many of the smoothest modes carry a jointed body
+#: How the logarithm of a cell's rigidity grows as the outlines near it are parallel, and as it is slender.
+PARALLEL, SLENDER = 2.9, 3.4
 
 
 class Shape:
@@ -23,11 +28,10 @@ class Shape:
 
     def __init__(self, mesh: Mesh, outline: Outline, centroid: complex) -> None:
         self.rest = mesh.rest - (centroid + 0.5 + 0.5j) / mesh.side
-        self.elasticity = Elasticity(mesh)
+        self.mesh, self.elasticity = mesh, Elasticity(mesh)
         self.outline, self.rim = outline, mesh.at(outline.points)
         self._p, self._q = uniform(self.rim.nodes, CONFORMAL), uniform(self.rim.nodes, CONFORMAL.conj())
         self.modes = smooth_modes(self.rest)
-        self.rim_modes = np.einsum("mk,mkn->mn", self.rim.factors, self.modes[self.rim.nodes])
 
     def turn(self, nodes: np.ndarray) -> float:
         """The angle of the rotation that best explains these places of the nodes."""
@@ -37,6 +41,20 @@ class Shape:
         """The outline when the nodes are at these places."""
         normals = self._p(nodes) * self.outline.normals - self._q(nodes) * self.outline.normals.conj()
         return replace(self.outline, points=self.rim(nodes), normals=unit(normals))
+
+
+def rigidity(shape: Shape) -> np.ndarray:
+    """How much each cell resists bending: most in a straight limb, least where limbs meet or turn."""
+    mesh, outline = shape.mesh, shape.outline
+    corners = mesh.rest[mesh.cells[:, 0]]
+    distances = abs(corners[:, None] + 0.5 + 0.5j - shape.rim(mesh.rest)) ** 2
+    near = np.exp((distances.min(axis=1, keepdims=True) - distances) / (2 * 1.2**2))
+    parallel = abs(near @ outline.normals**2) / near.sum(axis=1)
+    squares = corners.imag.astype(int), corners.real.astype(int)
+    cover = np.zeros(np.max(squares, axis=1) + 1)
+    np.add.at(cover, squares, mesh.cover)
+    bulk = ndimage.gaussian_filter(cover, 1.5, mode="constant")[squares]
+    return np.exp(PARALLEL * (parallel - 0.6) - SLENDER * (bulk - 0.6))
 
 
 def smooth_modes(points: np.ndarray) -> np.ndarray:
@@ -76,16 +94,31 @@ class Jointed:
         return self.shape.elasticity.energy(nodes, self.material)
 
 
-@dataclass(frozen=True)
-class Smooth:
-    """The nodes ``start``, plus a sum of the shape's smooth modes whose squared amounts cost ``weight``."""
+class Swaying:
+    """A jointed body with stiff limbs, plus a smooth ``sway`` whose squared amounts cost ``weight``."""
 
-    shape: Shape
-    start: np.ndarray
-    weight: float
+    def __init__(self, shape: Shape, material: Material, weight: float) -> None:
+        self.shape, self.material, self.weight = shape, material, weight
+        self.elasticity = Elasticity(shape.mesh, rigidity(shape))
+        self.sway = np.zeros_like(shape.rest)
 
     def step(self, nodes: np.ndarray, pulls: Pulls, stiffness: float) -> np.ndarray:
-        modes = self.shape.rim_modes[pulls.index]
+        system = self.elasticity.linearise(nodes - self.sway, self.material, stiffness)
+        data = System(nodes, self.elasticity.reach, damping=0)
+        data.pull(self.shape.rim[pulls.index], pulls.goal, pulls.direction, pulls.along, pulls.across)
+        posed, self.sway = system.solve_with(data, self.shape.modes[:, -SWAY_MODES:], stiffness * self.weight)
+        return posed + self.sway
+
+
+class Smooth:
+    """The nodes ``start``, plus a sum of smooth ``modes`` whose squared amounts cost ``weight``."""
+
+    def __init__(self, shape: Shape, start: np.ndarray, modes: np.ndarray, weight: float) -> None:
+        self.shape, self.start, self.modes, self.weight = shape, start, modes, weight
+        self.rim_modes = np.einsum("mk,mkn->mn", shape.rim.factors, modes[shape.rim.nodes])
+
+    def step(self, nodes: np.ndarray, pulls: Pulls, stiffness: float) -> np.ndarray:
+        modes = self.rim_modes[pulls.index]
         gaps = pulls.goal - self.shape.rim(self.start)[pulls.index]
         extra, rows = pulls.along - pulls.across, (modes * pulls.direction[:, None]).view(float)
         plain = modes.T * pulls.across
@@ -96,10 +129,10 @@ class Smooth:
         matrix[::2, ::2] += block
         matrix[1::2, 1::2] += block
         right = rows.T @ (extra * (gaps * pulls.direction.conj()).real) + (plain @ gaps).view(float)
-        return self.start + self.shape.modes @ np.linalg.solve(matrix, right).view(complex)
+        return self.start + self.modes @ np.linalg.solve(matrix, right).view(complex)
 
     def energy(self, nodes: np.ndarray) -> float:
-        amounts = np.linalg.lstsq(self.shape.modes, nodes - self.start)[0]
+        amounts = np.linalg.lstsq(self.modes, nodes - self.start)[0]
         return self.weight * float(np.sum(abs(amounts) ** 2))
 
 

@@ -8,7 +8,7 @@ from numba import njit
 from segbench.methods.matching.arap.elasticity import cauchy_loss, cauchy_weight
 from segbench.methods.matching.arap.outline import SPACING, Outline, unit
 
-SLIDE = 0.008  #: the weight of a gap along the outline, against 1 across it
+SLIDE = 0.004  #: the weight of a gap along the outline, against 1 across it
 UNLIKE = 6.0  #: the squared distance of descriptions at which `alignment` stops believing a pair
 STALL = 0.5  #: what `alignment` pays to advance on one outline only
 

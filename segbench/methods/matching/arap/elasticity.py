@@ -30,6 +30,7 @@ class Material:
     shear, scale : of |q|^2 and of (|p| - mean |p|)^2.
     bend : of the squared second differences of the nodes.
     strain_limit, bend_limit : beyond these the material yields (a Cauchy loss), and so forms joints.
+    spread : how far strain and bending around a cell soften it too, so that a joint yields as a whole.
     """
 
     shear: float
@@ -37,6 +38,7 @@ class Material:
     bend: float
     strain_limit: float = 100.0
     bend_limit: float = 100.0
+    spread: float = 0.0
 
 
 def cauchy_loss(squares: np.ndarray, limit: float) -> np.ndarray:
@@ -57,13 +59,18 @@ def uniform(nodes: np.ndarray, factors: np.ndarray) -> Stencil:
 class Elasticity:
     """The energy of a mesh's nodes, and its Gauss-Newton approximation."""
 
-    def __init__(self, mesh: Mesh) -> None:
+    def __init__(self, mesh: Mesh, rigidity: np.ndarray | None = None) -> None:
+        """``rigidity`` scales each cell's resistance to bending."""
         self.reach = mesh.reach
         self.p, self.q = uniform(mesh.cells, CONFORMAL), uniform(mesh.cells, CONFORMAL.conj())
         self.area = mesh.cover + SLIVER
+        twisting, bending = 2 * self.area, (mesh.joints + SLIVER) / 2
+        if rigidity is not None:
+            twisting *= rigidity
+            bending *= np.exp(self._at_nodes(np.log(rigidity)))[mesh.bends[:, 1]]
         self.curvatures = [
-            (uniform(mesh.cells, np.array([1, -1, -1, 1])), 2 * self.area),
-            (uniform(mesh.bends, np.array([1, -2, 1])), (mesh.joints + SLIVER) / 2),
+            (uniform(mesh.cells, np.array([1, -1, -1, 1])), twisting),
+            (uniform(mesh.bends, np.array([1, -2, 1])), bending),
         ]
 
     def energy(self, points: np.ndarray, material: Material) -> float:
@@ -85,7 +92,10 @@ class Elasticity:
         system = System(points, self.reach, DAMPING)
         p, q = self.p(points), abs(self.q(points))
         turn, size = unit(p), self._size(abs(p))
-        weight = stiffness * self.area * cauchy_weight(q**2 + (abs(p) - size) ** 2, material.strain_limit)
+        strain = q**2 + (abs(p) - size) ** 2
+        if material.spread:
+            strain += material.spread * self._around(points, strain)
+        weight = stiffness * self.area * cauchy_weight(strain, material.strain_limit)
         barrier = np.maximum(0, THINNEST * size - abs(p) + q) * BARRIER * self.area
         system.pull(self.p, size * turn, turn, material.scale * weight + barrier, np.zeros_like(weight))
         system.add(self.q, material.shear * weight + barrier)
@@ -101,6 +111,23 @@ class Elasticity:
                 return after
             after = (before + after) / 2
         return before
+
+    def shear(self, points: np.ndarray) -> float:
+        """The root mean square of |q|: how much the whole is deformed."""
+        return float(np.sqrt(np.average(abs(self.q(points)) ** 2, weights=self.area)))
+
+    def _around(self, points: np.ndarray, strain: np.ndarray) -> np.ndarray:
+        """For each cell, the squared strain and curvature at its corners."""
+        (twist, _), (bend, _) = self.curvatures
+        bending = np.bincount(bend.nodes[:, 1], abs(bend(points)) ** 2, len(points))
+        return (self._at_nodes(strain + 2 * abs(twist(points)) ** 2) + bending)[self.p.nodes].mean(axis=1)
+
+    def _at_nodes(self, values: np.ndarray) -> np.ndarray:
+        """For each node, the mean of its cells' values."""
+        corners = self.p.nodes.ravel()
+        return np.bincount(corners, np.repeat(self.area * values, 4)) / np.bincount(
+            corners, self.area.repeat(4)
+        )
 
     def _size(self, stretches: np.ndarray) -> float:
         """The scale at which cells are at rest: their mean, so that a uniform zoom is free, within reason."""

@@ -10,7 +10,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from segbench.methods.matching.arap.bodies import Body, Jointed, Shape, Smooth, Touched
+from segbench.methods.matching.arap.bodies import Body, Jointed, Shape, Smooth, Swaying, Touched, smooth_modes
 from segbench.methods.matching.arap.correspondence import Pulls, alignment, misfit, nearest, transport
 from segbench.methods.matching.arap.elasticity import Material
 from segbench.methods.matching.arap.mesh import build_mesh
@@ -27,10 +27,14 @@ SMOOTH_SEARCH, SMOOTH_WEIGHT = 0.5, 0.027
 #: The distances between outlines beyond which each model takes a point for hidden or new.
 JOINTED_TOLERANCE, SMOOTH_TOLERANCE = 0.13, 0.4
 #: Fits of the two models are compared at this tolerance, and the smooth one's energy is scaled by its odds.
-JUDGING_TOLERANCE, SMOOTH_ODDS = 0.2, 0.75
+JUDGING_TOLERANCE, SMOOTH_ODDS = 0.2, 0.53
+#: The finer forms of the two models, in which the winner is refined.
+LIMBS = Material(shear=1.35, scale=2.3, bend=0.22, strain_limit=0.11, bend_limit=0.085, spread=0.18)
+SWAY_WEIGHT, LIMBS_TOLERANCES = 0.15, (0.15, 0.1)
+FLOW_WEIGHT, USUAL_SHEAR = 0.009, 0.17  #: the weight at this shear; it falls as a pair is more deformed
 TURN_COST = 0.6  #: per radian, as a share of the energy: of two equal fits, the one that turns less wins
-#: The last touch closes what misfit exceeds this, per outline point, which is about that of pixel noise.
-NOISE = 0.002
+#: The last touch closes what misfit exceeds this, per outline point, as noise and overlaps rarely do.
+NOISE = 0.004
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ def match_silhouettes(
     best = min(
         (fit for start in problem.starts(turns) for fit in problem.fits(start)), key=lambda fit: fit.energy
     )
-    nodes = problem.touch_up(best.nodes)
+    nodes = problem.touch_up(problem.refine(best))
     extras = {"model": best.model, "energy": best.energy, "turn": np.degrees(problem.shape.turn(nodes))}
     return mesh.flow(nodes * target_side + centre), extras
 
@@ -101,18 +105,36 @@ class Problem:
             yield Fit("jointed", nodes, self._score(nodes, self.stiffness * jointed.energy(nodes)))
 
         nodes = self._anneal(
-            Smooth(self.shape, turned, SMOOTH_SEARCH), turned, transport, 10, (2.5, 0.5), (1, 0.1)
+            Smooth(self.shape, turned, self.shape.modes, SMOOTH_SEARCH),
+            turned,
+            transport,
+            10,
+            (2.5, 0.5),
+            (1, 0.1),
         )
-        smooth = Smooth(self.shape, turned, SMOOTH_WEIGHT)
+        smooth = Smooth(self.shape, turned, self.shape.modes, SMOOTH_WEIGHT)
         nodes = self._settle(smooth, nodes, SMOOTH_TOLERANCE, 5)
         yield Fit("smooth", nodes, SMOOTH_ODDS * self._score(nodes, self.stiffness * smooth.energy(nodes)))
+
+    def refine(self, fit: Fit) -> np.ndarray:
+        """A few steps of a finer form of the fit's model."""
+        shape, stiffnesses = self.shape, (self.stiffness, self.stiffness)
+        if fit.model == "jointed":
+            limbs = Swaying(shape, LIMBS, SWAY_WEIGHT)
+            return self._anneal(limbs, fit.nodes, nearest, 6, LIMBS_TOLERANCES, stiffnesses)
+        nodes, turned = fit.nodes, shape.rest * np.exp(1j * shape.turn(fit.nodes))
+        for _ in range(2):  # the flow is smooth over the places halfway along it, as seen from either end
+            weight = FLOW_WEIGHT * (USUAL_SHEAR / max(shape.elasticity.shear(nodes), 0.02)) ** 0.8
+            flow = Smooth(shape, turned, smooth_modes((turned + nodes) / 2), weight)
+            nodes = self._anneal(flow, nodes, nearest, 6, (SMOOTH_TOLERANCE, SMOOTH_TOLERANCE), stiffnesses)
+        return nodes
 
     def touch_up(self, nodes: np.ndarray) -> np.ndarray:
         """Close what neither model explains, as between two different animals. Noise is left alone."""
         excess = misfit(self.shape.moved(nodes), self.goal, 0.3) / (NOISE * len(self.goal.points))
         if excess <= 1:
             return nodes
-        return self._settle(Touched(self.shape, nodes, max(2 / excess**2, 0.1)), nodes, 0.3, 3)
+        return self._settle(Touched(self.shape, nodes, max(excess**-3, 0.04)), nodes, 0.3, 3)
 
     def _settle(self, body: Body, nodes: np.ndarray, tolerance: float, at_first: float) -> np.ndarray:
         stiffnesses = at_first * self.stiffness, self.stiffness

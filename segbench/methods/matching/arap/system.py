@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
+from scipy.linalg.blas import dsbmv
 from scipy.linalg.lapack import dpbsv
 
 
@@ -58,10 +59,30 @@ class System:
 
     def solve(self) -> np.ndarray:
         """The points of least energy. The system is used up."""
-        _, solution, failed = dpbsv(self.band.T, self.right.view(float), lower=1, overwrite_ab=1)
-        if failed:
-            raise FloatingPointError("the mesh's normal equations are not positive definite")
-        return solution.view(complex)
+        return _solve(self.band, self.right.view(float)).view(complex)
+
+    def solve_with(self, other: "System", modes: np.ndarray, weight: float) -> tuple[np.ndarray, np.ndarray]:
+        """The y and ``modes @ a`` of least ``self(y) + other(y + modes @ a) + weight |a|^2``.
+
+        The points y are eliminated first (a Schur complement), which keeps the band.
+        """
+        basis = np.concatenate([modes.T, 1j * modes.T]).copy().view(float)
+        coupling = np.array([dsbmv(other.band.shape[1] - 1, 1, other.band.T, row, lower=1) for row in basis])
+        right = (self.right + other.right).view(float)
+        solved = _solve(self.band + other.band, np.vstack([right, coupling]).T)
+        plain, response = solved[:, 0], solved[:, 1:]
+        amounts = np.linalg.solve(
+            coupling @ (basis.T - response) + weight * np.eye(len(basis)),
+            basis @ other.right.view(float) - coupling @ plain,
+        )
+        return (plain - response @ amounts).view(complex), (amounts @ basis).view(complex)
+
+
+def _solve(band: np.ndarray, right: np.ndarray) -> np.ndarray:
+    _, solution, failed = dpbsv(band.T, right, lower=1, overwrite_ab=1)
+    if failed:
+        raise FloatingPointError("the mesh's normal equations are not positive definite")
+    return solution
 
 
 @njit(cache=True, fastmath=True)

@@ -62,7 +62,7 @@ def test_separate_components_move_apart():
 
 def test_accuracy_on_colour_and_grey():
     samples = load("deform-colour:split=dev", np.s_[::5])
-    assert np.mean([error(*s.support, s.query, s.truth) for s in samples]) < 0.25
+    assert np.mean([error(*s.support, s.query, s.truth) for s in samples]) < 0.16
     assert error(grey(samples[1].support[0]), samples[1].query, samples[1].truth) < 0.5
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from segbench.methods.matching.arap.bodies import Shape, rigidity
 from segbench.methods.matching.arap.correspondence import alignment, nearest, transport
 from segbench.methods.matching.arap.elasticity import Elasticity, Material
 from segbench.methods.matching.arap.mesh import build_mesh
@@ -38,6 +39,29 @@ def test_banded_system_equals_dense_least_squares():
     system = System(start, reach=3, damping=0.25)
     system.pull(stencil, goal, direction, along, across)
     np.testing.assert_allclose(system.solve().view(float), np.linalg.lstsq(matrix, -offset)[0], atol=1e-9)
+
+
+def test_two_systems_joined_by_modes_equal_dense_least_squares():
+    rng = np.random.default_rng(1)
+    start, goal, modes = complex_normal(rng, 12), complex_normal(rng, 30), rng.normal(size=(12, 3))
+    stencil = Stencil(rng.integers(0, 9, (30, 1)) + rng.integers(0, 4, (30, 3)), complex_normal(rng, 30, 3))
+    data = System(start, reach=3, damping=0)
+    data.add(stencil, np.ones(30), goal)
+    points, added = System(start, reach=3, damping=0.25).solve_with(data, modes, weight=4)
+
+    forms = np.column_stack([stencil(column) for column in np.hstack([np.eye(12), modes]).T])
+    matrix = np.vstack([forms, np.diag([0.5] * 12 + [2] * 3)])
+    expected = np.linalg.lstsq(matrix, np.concatenate([goal, 0.5 * start, np.zeros(3)]))[0]
+    np.testing.assert_allclose(points, expected[:12], atol=1e-9)
+    np.testing.assert_allclose(added, modes @ expected[12:], atol=1e-9)
+
+
+def test_a_limb_is_more_rigid_than_its_elbow():
+    mask = np.zeros((60, 60), bool)
+    mask[4:56, 4:12] = mask[48:56, 4:56] = True
+    mesh = build_mesh(mask, 3.0)
+    rigid = rigidity(Shape(mesh, trace(mask, 3.0), 0j))[mesh.owner]
+    assert min(rigid[25, 8], rigid[52, 35]) > 3 * rigid[52, 8]
 
 
 def test_mesh_reproduces_an_affine_map():
