@@ -110,7 +110,7 @@ class Method:
 
 def blame_settings(recipe: Recipe, failure: Failure) -> None:
     """Raise if a built-in said what one of the user's settings "must be": that is no fault of a case."""
-    reason = failure.outcome.reason.removeprefix(f"{recipe.info.name}: ")
+    reason = failure.outcome.reason
     named = recipe.settings.keys() & re.findall(r"\w+", reason)
     if recipe.source.kind == "builtin" and " must be " in reason and named:
         raise InputError(f"{recipe.name}: {reason}") from None

@@ -30,9 +30,6 @@ def looks_like_silhouette(image: np.ndarray) -> bool:
     return bool(between.mean() < 0.25 and edge[between].mean() > 0.9)
 
 
-is_silhouette = looks_like_silhouette
-
-
 def signed_distance(silhouette: np.ndarray, clip: float = np.inf) -> np.ndarray:
     """Each pixel's distance to the outline, positive inside, within +-``clip``; float32.
 

@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
+from segbench.datasets.photos import photo
 from segbench.datasets.registry import open_dataset
 from segbench.errors import InputError
 from segbench.methods.matching.arap.method import arap
@@ -95,3 +96,11 @@ def test_odd_pictures_give_a_finite_flow(shape, kind):
 def test_options_out_of_range_are_refused(options):
     with pytest.raises(InputError, match=next(iter(options))):
         arap(np.ones((8, 8)), np.ones((8, 8)), **options)
+
+
+def test_a_photograph_over_the_size_limit_gets_its_flow_at_full_size(monkeypatch):
+    monkeypatch.setattr("segbench.methods.matching.arap.method.MOST_PIXELS", 20_000)
+    picture = photo("coffee").astype(np.float32) / 255
+    flow, _ = arap(picture[20:320, 30:430], picture[14:314, 18:418])
+    assert flow.shape == (300, 400, 2)
+    assert np.median(flow, axis=(0, 1)) == pytest.approx((12, 6), abs=0.3)
