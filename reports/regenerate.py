@@ -13,7 +13,7 @@ WORK = HERE.parent / "results"
 LEAVES = [f"leaves:tier={tier}" for tier in ("paper", "easy", "medium", "hard", "extreme")]
 DATASETS = [
     *LEAVES,
-    *("leaves-noise:cases=3", "leaves-occlusion:templates=10", "davis", "oxford"),
+    *("leaves-noise:cases=3", "leaves-occlusion:templates=12", "davis", "oxford"),
     *("deform", "deform-colour", "mpeg7", "middlebury", "sintel", "kitti"),
     *("digits", "usps"),
 ]
