@@ -7,6 +7,11 @@ NEW ?= HEAD
 BENCH ?=
 RANGE ?= main~10..main
 
+# asv runs its benchmarks in another folder.
+ifdef SEGBENCH_DATA
+override export SEGBENCH_DATA := $(shell cd "$(SEGBENCH_DATA)" && pwd)
+endif
+
 .PHONY: run test lint smoke compare history ratios reports
 
 run: $(VENV)/.core  ## the quick offline suite, into results/
