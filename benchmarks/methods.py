@@ -43,7 +43,7 @@ def others() -> dict[str, Recipe]:
 
 def as_committed(method: str) -> str:
     """A method's path within a copy of the commit being measured, or else in the working tree."""
-    project, path = Path(os.environ.get("ASV_CONF_DIR", ".")), split_spec(method)[0]
+    project, path = Path(__file__).parents[1], split_spec(method)[0]
     if commit := os.environ.get("ASV_COMMIT") if "ASV_ENV_DIR" in os.environ else None:
         copy = Path(os.environ["ASV_ENV_DIR"], "trees", commit)
         if not copy.exists():
