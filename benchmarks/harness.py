@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 
 import segbench
-from segbench.datasets.base import Case, Dataset
-from segbench.tasks.base import Sample
+from segbench.datasets.base import Dataset
+from segbench.tasks.base import Case, Sample
 
 from .common import Timed
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from segbench.runner.codec import digest, encode_array
-from segbench.runner.store import lock, writing
+from segbench.provenance.digests import digest
+from segbench.store.codec import encode_array
+from segbench.store.database import lock, writing
 from segbench.tasks import get_task
 
 

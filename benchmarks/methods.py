@@ -17,12 +17,12 @@ import numpy as np
 
 import segbench
 from segbench.methods.registry import builtin_methods, plug_ins
-from segbench.runner.messages import Recipe, Request
-from segbench.runner.recipes import resolve
-from segbench.runner.worker import Worker
+from segbench.plan.recipes import resolve
 from segbench.spec import split_spec
 from segbench.tasks import TASK_NAMES, get_task
 from segbench.tasks.base import Sample
+from segbench.workers.messages import Recipe, Request
+from segbench.workers.worker import Worker
 
 from .common import Timed
 

@@ -22,7 +22,7 @@ _HOMES = {
     "report": "api.report",
     "compare": "api.compare",
     "sweep": "api.sweep",
-    "paper": "api.paper",
+    "paper": "papers.reproduction",
     "load_results": "api.results",
 }
 __all__ = list(_HOMES)

@@ -1,63 +1,74 @@
-"""Finds the built-in methods and datasets by reading their decorators, without importing them.
-
-Listing and planning thus never load numba or OpenCV. In return, a built-in's decorator arguments and
-parameter defaults must be literals.
-"""
+"""The tables of built-in methods and datasets. An entry's module is imported only when it is used."""
 
 import ast
 import inspect
+import tomllib
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from segbench.spec import Opaque, Parameter, is_plain
 
-_ROOT = Path(__file__).parent
-
 
 @dataclass(frozen=True)
-class Declaration:
-    """A decorated function, as its source describes it."""
+class Builtin:
+    """An entry of a ``catalog.toml``. Only its fields and `install_hint` can be had without an import."""
 
+    task: str
+    name: str
     module: str
     function: str
-    task: str
-    options: dict[str, Any]
-    doc: str
-    parameters: dict[str, Parameter]
+    summary: str
+    kind: str = ""
+    requires: Sequence[str] = ()
+    extra: str = ""
 
-    @property
-    def name(self) -> str:
-        return self.options.get("name") or self.function.replace("_", "-")
-
-    @property
-    def summary(self) -> str:
-        return first_paragraph(self.doc)
-
-    def load(self) -> Callable[..., Any]:
+    def load(self) -> Any:
+        """The decorated function."""
         return getattr(import_module(self.module), self.function)
 
+    def install_hint(self) -> str:
+        return install_hint(self.requires, self.extra)
 
-def declarations(package: str, decorator: str) -> Iterator[Declaration]:
-    """Every top-level function under ``segbench/<package>`` that is decorated with ``@<decorator>(...)``."""
-    for path in sorted((_ROOT / package).rglob("*.py")):
-        source = path.read_text(encoding="utf-8")
-        if f"\n@{decorator}(" not in source:
-            continue
-        module = ".".join(path.relative_to(_ROOT.parent).with_suffix("").parts).removesuffix(".__init__")
-        for node in ast.parse(source).body:
-            if not isinstance(node, ast.FunctionDef):
-                continue
-            for call in node.decorator_list:
-                if isinstance(call, ast.Call) and ast.unparse(call.func) == decorator:
-                    task = ast.literal_eval(call.args[0])
-                    options = {str(word.arg): ast.literal_eval(word.value) for word in call.keywords}
-                    doc = ast.get_docstring(node) or ""
-                    yield Declaration(module, node.name, task, options, doc, _declared_parameters(node))
+    @property
+    def doc(self) -> str:
+        return inspect.getdoc(self.load()) or ""
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        return parameters_of(self.load())
+
+    @property
+    def citation(self) -> str:
+        return getattr(getattr(self.load(), "segbench_method", None), "citation", "")
+
+    @property
+    def departures(self) -> Sequence[str]:
+        return getattr(getattr(self.load(), "segbench_method", None), "departures", ())
+
+
+def read_catalog(package: str) -> list[Builtin]:
+    """The entries of ``segbench/<package>/catalog.toml``."""
+    table = tomllib.loads((Path(__file__).parent / package / "catalog.toml").read_text(encoding="utf-8"))
+    found = []
+    for task, entries in table.items():
+        for name, entry in entries.items():
+            module, _, function = entry.pop("function").partition(":")
+            found.append(Builtin(task, name, f"segbench.{package}.{module}", function, **entry))
+    return found
+
+
+def install_hint(requires: Sequence[str], extra: str) -> str:
+    """How to get the modules that a method requires, or nothing if they are there."""
+    absent = [module for module in requires if find_spec(module) is None]
+    if absent and extra:
+        return f"pip install '.[{extra}]' in segbench's checkout"
+    return f"install {', '.join(absent)}" if absent else ""
 
 
 def parameters_of(function: Callable[..., Any]) -> dict[str, Parameter]:
@@ -80,14 +91,6 @@ def parameters_of(function: Callable[..., Any]) -> dict[str, Parameter]:
 def first_paragraph(doc: str | None) -> str:
     """The first paragraph of a docstring, on one line."""
     return " ".join((doc or "").strip().split("\n\n")[0].split())
-
-
-def _declared_parameters(node: ast.FunctionDef) -> dict[str, Parameter]:
-    found = {}
-    for argument, default in zip(node.args.kwonlyargs, node.args.kw_defaults, strict=True):
-        value = None if default is None else ast.literal_eval(default)
-        found[argument.arg] = Parameter(value, _choices(argument.annotation), required=default is None)
-    return found
 
 
 def _choices(hint: ast.expr | None) -> tuple[Any, ...]:

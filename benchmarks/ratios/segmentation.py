@@ -45,9 +45,9 @@ def main(tiers: list[str]) -> None:
     data = [first_groups(tier) for tier in tiers]
     times = {}
     cv2.setNumThreads(1)
-    for (task, name), (info, declaration) in sorted(builtin_methods().items()):
+    for (task, name), info in sorted(builtin_methods().items()):
         if task == "segmentation" and not info.install_hint():
-            prepare = two_stage(declaration.load())
+            prepare = two_stage(info.load())
             with threadpool_limits(1):
                 seconds_per_picture(prepare, [data[0][0][:1]])  # compiles
                 times[name] = [seconds_per_picture(prepare, groups) for groups in data]

@@ -51,8 +51,8 @@ def main():
     parser.add_argument("--templates", type=int, default=10)
     parser.add_argument("--every", type=int, default=2, help="take every n-th DAVIS frame")
     options = parser.parse_intermixed_args()
-    info, declaration = builtin_methods()["segmentation", options.method]
-    function = declaration.load()
+    info = builtin_methods()["segmentation", options.method]
+    function = info.load()
     sets = load(options.tiers.split("/"), options.templates, options.every)
 
     @cache

@@ -6,22 +6,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from segbench.datasets.layouts.base import Problems
-from segbench.datasets.layouts.listing import files_in
-from segbench.datasets.layouts.matching import read_pair
-from segbench.datasets.layouts.segmentation import read_template
 from segbench.errors import InputError
 from segbench.formats.files import PathLike, writing
 from segbench.formats.flow import flow_suffix, write_flow
+from segbench.formats.folders import files_in
 from segbench.formats.images import IMAGE_SUFFIXES, as_rgb, read_image, write_image
 from segbench.formats.masks import Value, write_mask
+from segbench.imaging import drawing
 from segbench.metrics.matching import is_silhouette
-from segbench.runner.codec import decode_extras
-from segbench.runner.direct import isolated
-from segbench.runner.messages import Outcome, Recipe
-from segbench.runner.recipes import resolve
-from segbench.runner.sandbox import Limits
-from segbench.tasks import drawing
+from segbench.plan.recipes import resolve
+from segbench.store.codec import decode_extras
+from segbench.tasks.layout import Problems
+from segbench.tasks.matching.layout import read_pair
+from segbench.tasks.segmentation.layout import read_template
+from segbench.workers.direct import isolated
+from segbench.workers.messages import Outcome, Recipe
+from segbench.workers.sandbox import Limits
 
 _MASK_SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".gif", ".pgm")
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from segbench.datasets.planted import Finding, Planted, planted_cases
-from segbench.runner.direct import isolated
-from segbench.runner.messages import Outcome, Recipe
-from segbench.runner.recipes import resolve
-from segbench.tasks import TASK_NAMES, get_task
+from segbench.plan.recipes import resolve
+from segbench.tasks import TASK_NAMES, get_task, planted_cases
+from segbench.tasks.planted import Finding, Planted
+from segbench.workers.direct import isolated
+from segbench.workers.messages import Outcome, Recipe
 
 
 @dataclass(frozen=True)

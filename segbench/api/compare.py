@@ -4,7 +4,7 @@ import os
 
 from segbench.api.results import load_results
 from segbench.reports.comparison import Comparison, compare_results
-from segbench.runner.results import Results
+from segbench.store.results import Results
 
 
 def compare(old: str | os.PathLike[str] | Results, new: str | os.PathLike[str] | Results) -> Comparison:

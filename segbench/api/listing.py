@@ -2,23 +2,23 @@
 
 from dataclasses import dataclass
 
-from segbench.catalog import Declaration, declarations
-from segbench.methods.registry import MethodInfo, builtin_methods, plug_ins
+from segbench.catalog import Builtin, read_catalog
+from segbench.methods.registry import builtin_methods, plug_ins
 
 
 @dataclass(frozen=True)
 class Available:
     """The built-in datasets and methods, and the plug-ins' modules by method name."""
 
-    datasets: list[Declaration]
-    methods: list[MethodInfo]
+    datasets: list[Builtin]
+    methods: list[Builtin]
     plug_ins: dict[str, str]
 
 
 def available() -> Available:
     """All that can be asked for by name, sorted. None of it is imported."""
     return Available(
-        sorted(declarations("datasets", "dataset"), key=lambda item: item.name),
-        [builtin_methods()[key][0] for key in sorted(builtin_methods())],
+        sorted(read_catalog("datasets"), key=lambda item: item.name),
+        [builtin_methods()[key] for key in sorted(builtin_methods())],
         {name: entry.value for name, entry in sorted(plug_ins().items())},
     )

@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from segbench.errors import InputError
-from segbench.reports.files import check_free
-from segbench.reports.packing import is_packed, refuse_packed, unpacked
-from segbench.reports.publishing import published
+from segbench.reports.render.files import check_free
 from segbench.reports.write import write_report
-from segbench.runner.merge import Source, merge
-from segbench.runner.results import Results, load_results
-from segbench.runner.store import lock, reading
+from segbench.store.database import lock, reading
+from segbench.store.merging import Source, merge
+from segbench.store.packing import is_packed, refuse_packed, unpacked
+from segbench.store.publishing import published
+from segbench.store.results import Results, load_results
 
 Folder = str | os.PathLike[str]
 #: Where several folders are merged, unless another place is named.

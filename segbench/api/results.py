@@ -4,8 +4,8 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from segbench.reports.packing import unpacked
-from segbench.runner import results
+from segbench.store import results
+from segbench.store.packing import unpacked
 
 
 def load_results(folder: str | os.PathLike[str]) -> results.Results:

@@ -10,17 +10,17 @@ from typing import Any
 
 from segbench.datasets.registry import open_dataset
 from segbench.errors import InputError
-from segbench.reports.files import check_free
-from segbench.reports.packing import refuse_packed
-from segbench.runner.backends import Backend, InProcess, Processes
+from segbench.plan.recipes import resolve
+from segbench.provenance.machine import cores
+from segbench.reports.render.files import check_free
 from segbench.runner.contenders import Method
 from segbench.runner.evaluate import Plan, evaluate
-from segbench.runner.provenance import cores
-from segbench.runner.recipes import resolve
-from segbench.runner.results import Results
-from segbench.runner.sandbox import Limits
-from segbench.runner.store import lock
+from segbench.store.database import lock
+from segbench.store.packing import refuse_packed
+from segbench.store.results import Results
 from segbench.tasks import TASK_NAMES, get_task
+from segbench.workers.backends import Backend, InProcess, Processes
+from segbench.workers.sandbox import Limits
 
 
 def run(
@@ -75,7 +75,7 @@ def run(
     plan = _plan(datasets, methods, int(seed))
     backend: Backend
     if scheduler is not None:
-        from segbench.runner.cluster import Cluster
+        from segbench.workers.cluster import Cluster
 
         backend = Cluster(scheduler, limits, jobs)
     else:

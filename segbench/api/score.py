@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 
 from segbench.api.run import carry_out
-from segbench.datasets.base import Case
-from segbench.datasets.layouts import get_layout
 from segbench.datasets.registry import open_dataset
 from segbench.errors import InputError
 from segbench.formats.files import PathLike
 from segbench.ranges import check_whole
-from segbench.runner.backends import InProcess
 from segbench.runner.contenders import Saved
-from segbench.runner.results import Results
-from segbench.tasks.base import Sample
+from segbench.store.results import Results
+from segbench.tasks import get_layout
+from segbench.tasks.base import Case, Sample
+from segbench.workers.backends import InProcess
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from typing import Any
 from segbench.api.run import run
 from segbench.datasets.registry import builtin_datasets, open_dataset
 from segbench.errors import InputError
+from segbench.plan.recipes import Variant, resolve
 from segbench.reports.leaderboard import leaderboards
 from segbench.reports.sweeps import Sweep, write_sweep
-from segbench.runner.recipes import Variant, resolve
-from segbench.runner.store import lock
 from segbench.spec import label, split_spec
+from segbench.store.database import lock
 
 #: The most settings in one sweep.
 MAX_SETTINGS = 200

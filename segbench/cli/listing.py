@@ -7,7 +7,6 @@ from textwrap import fill, indent
 
 from segbench.api.listing import available
 from segbench.errors import unknown
-from segbench.methods.registry import builtin_methods
 from segbench.spec import Parameter, format_value
 from segbench.tasks import TASK_NAMES
 
@@ -38,17 +37,17 @@ def details(name: str) -> Iterator[str]:
     if name not in (names := {item.name for item in found.datasets} | {item.name for item in found.methods}):
         if name not in found.plug_ins and not Path(name).exists():
             raise unknown("task, dataset or method", name, [*TASK_NAMES, *sorted(names), *found.plug_ins])
-        from segbench.runner.recipes import describe
+        from segbench.plan.recipes import describe
 
         for own in describe(name):
             yield from _entry(f"{own.name}: a {own.task} method", own.summary, own.parameters)
     for item in found.datasets:
         if item.name == name:
             yield from _entry(f"{name}: a {item.task} dataset", item.doc, item.parameters)
-    for info, declared in builtin_methods().values():
+    for info in found.methods:
         if info.name == name:
             notes = [info.citation, *(f"Departure: {text}" for text in info.departures), info.install_hint()]
-            doc = "\n\n".join([declared.doc, *(_row("", note) for note in notes if note)])
+            doc = "\n\n".join([info.doc, *(_row("", note) for note in notes if note)])
             yield from _entry(f"{name}: a {info.task} method ({info.kind})", doc, info.parameters)
 
 

@@ -20,7 +20,7 @@ from segbench.cli.options import (
 from segbench.errors import InputError
 
 if TYPE_CHECKING:
-    from segbench.runner.results import Results
+    from segbench.store.results import Results
 
 
 def run(
@@ -89,7 +89,7 @@ def score(
 
 def _conclude(results: "Results") -> None:
     """Print the leaderboard, and exit 1 if cases failed."""
-    from segbench.reports.terminal import summary
+    from segbench.reports.render.terminal import summary
 
     echo(summary(results))
     echo(f"\n{results.computed} computed, {results.reused} reused. Report: {results.folder / 'index.html'}")

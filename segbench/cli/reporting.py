@@ -20,7 +20,7 @@ def report(
     ] = False,
 ) -> None:
     """Rebuild or merge reports, without running anything."""
-    from segbench.reports.terminal import summary
+    from segbench.reports.render.terminal import summary
 
     results = segbench.report(folders, out, publish=publish)
     echo(f"{summary(results)}\n\nReport: {results.folder / 'index.html'}")

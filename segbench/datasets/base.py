@@ -8,21 +8,9 @@ from typing import Any, TypeVar
 
 from segbench.errors import InputError, unknown
 from segbench.tasks import TASK_NAMES
-from segbench.tasks.base import Sample
+from segbench.tasks.base import Case
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-@dataclass(frozen=True)
-class Case:
-    """A case's identifiers, unique as a pair, and the way to its content.
-
-    ``load`` may be called more than once, and from several threads at a time.
-    """
-
-    group: str
-    name: str
-    load: Callable[[], Sample]
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ from typing import Literal
 
 import numpy as np
 
-from segbench.datasets.base import Case, Dataset, dataset, locate
-from segbench.datasets.layouts.listing import files_in, folders_in, root_with
-from segbench.datasets.layouts.segmentation import read_masked
+from segbench.datasets.base import Dataset, dataset, locate
 from segbench.errors import InputError, unknown
 from segbench.formats.files import read_text
+from segbench.formats.folders import files_in, folders_in, root_with
 from segbench.formats.images import IMAGE_SUFFIXES, read_raster
 from segbench.ranges import check_whole
-from segbench.tasks.base import Sample, Support
+from segbench.tasks.base import Case, Sample, Support
+from segbench.tasks.segmentation.layout import read_masked
 
 #: The built-in methods were tuned on frames of these clips: five of 2016, two of 2017.
 TUNING_CLIPS = ("blackswan", "camel", "car-roundabout", "car-shadow", "dance-twirl", "bear", "tennis")

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from segbench.datasets.base import Dataset, dataset
-from segbench.datasets.labelled import SPLIT_NOTES, split_cases
+from segbench.tasks.recognition.labelled import SPLIT_NOTES, split_cases
 
 TRAINING_IMAGES = 1200
 

@@ -9,15 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from segbench.datasets.attributes import Attributes
-from segbench.datasets.base import Case, Dataset
+from segbench.datasets.base import Dataset
 from segbench.datasets.description import FILE_NAME, Description, read_description
-from segbench.datasets.layouts import get_layout
-from segbench.datasets.layouts.base import Problems
-from segbench.datasets.layouts.listing import entries, normal
 from segbench.errors import InputError, unknown
+from segbench.formats.folders import entries, normal
 from segbench.spec import Parameter, bind, label
-from segbench.tasks import TASK_NAMES
-from segbench.tasks.base import Sample
+from segbench.tasks import TASK_NAMES, get_layout
+from segbench.tasks.base import Case, Sample
+from segbench.tasks.layout import Problems
 
 _CHECKING_THREADS = 4
 _CHECKED_AT_ONCE = 16

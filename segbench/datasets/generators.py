@@ -12,13 +12,12 @@ import numpy as np
 
 from segbench.catalog import parameters_of
 from segbench.datasets.attributes import checked_attributes
-from segbench.datasets.base import Case, Dataset
-from segbench.datasets.layouts import get_layout
+from segbench.datasets.base import Dataset
 from segbench.datasets.users_code import UsersCode
 from segbench.errors import InputError, unknown
 from segbench.spec import bind, label
-from segbench.tasks import get_task
-from segbench.tasks.base import Sample, Support
+from segbench.tasks import get_layout, get_task
+from segbench.tasks.base import Case, Sample, Support
 
 _OPTIONAL_KEYS = ("truth", "valid", "case", "group", "attributes")
 

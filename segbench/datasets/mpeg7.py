@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from segbench.datasets.base import Case, Dataset, dataset, locate
-from segbench.datasets.layouts.listing import files_in, folders_in
+from segbench.datasets.base import Dataset, dataset, locate
 from segbench.errors import InputError
+from segbench.formats.folders import files_in, folders_in
 from segbench.formats.images import IMAGE_SUFFIXES, border
 from segbench.formats.masks import read_silhouette
 from segbench.ranges import check_whole
-from segbench.tasks.base import Sample
+from segbench.tasks.base import Case, Sample
 
 #: The share of the canvas that a shape's longer side takes.
 FILL = 0.8

@@ -7,15 +7,15 @@ from typing import Literal
 
 import numpy as np
 
-from segbench.datasets.base import Case, Dataset, dataset, locate
-from segbench.datasets.layouts.listing import files_in, folders_in, root_with
-from segbench.datasets.layouts.matching import read_true_flow
+from segbench.datasets.base import Dataset, dataset, locate
 from segbench.errors import InputError
 from segbench.formats.files import check_same_size
+from segbench.formats.folders import files_in, folders_in, root_with
 from segbench.formats.images import read_image
 from segbench.formats.masks import read_mask
 from segbench.ranges import check_whole
-from segbench.tasks.base import Sample
+from segbench.tasks.base import Case, Sample
+from segbench.tasks.matching.layout import read_true_flow
 
 
 @dataset("matching")

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from segbench.datasets.base import Case, Dataset, dataset, locate
-from segbench.datasets.layouts.listing import files_in, folders_in
+from segbench.datasets.base import Dataset, dataset, locate
 from segbench.errors import InputError
 from segbench.formats.files import reading
+from segbench.formats.folders import files_in, folders_in
 from segbench.formats.images import IMAGE_SUFFIXES, as_rgb, read_image
-from segbench.tasks.base import Sample, Support
+from segbench.tasks.base import Case, Sample, Support
 
 
 @dataset("segmentation")

@@ -8,16 +8,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from segbench.catalog import Declaration, declarations
+from segbench.catalog import Builtin, read_catalog
 from segbench.datasets.base import Dataset
 from segbench.errors import InputError, unknown
 from segbench.spec import bind, label, split_spec
 
 
 @cache
-def builtin_datasets() -> dict[str, Declaration]:
+def builtin_datasets() -> dict[str, Builtin]:
     """The built-in datasets by name. Nothing is imported."""
-    return {item.name: item for item in declarations("datasets", "dataset")}
+    return {item.name: item for item in read_catalog("datasets")}
 
 
 def open_dataset(spec: Any, /, **settings: Any) -> Dataset:
@@ -54,13 +54,13 @@ def open_dataset(spec: Any, /, **settings: Any) -> Dataset:
     )
 
 
-def _open_builtin(declared: Declaration, given: Mapping[str, Any]) -> Dataset:
+def _open_builtin(declared: Builtin, given: Mapping[str, Any]) -> Dataset:
     given = {
         key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in given.items()
     }
     settings = bind(declared.name, declared.parameters, given)
     opened = declared.load()(**settings)
-    version = str(declared.options.get("version", opened.version))
+    version = declared.load().segbench_dataset[2]
     return replace(opened, name=label(opened.name or declared.name, settings), version=version)
 
 

@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 
 from segbench.datasets.base import Dataset, dataset, locate
-from segbench.datasets.labelled import SPLIT_NOTES, Labelled, split_cases
 from segbench.datasets.usps_files import TRAINING_IMAGES, read_usps
 from segbench.errors import InputError
+from segbench.tasks.recognition.labelled import SPLIT_NOTES, Labelled, split_cases
 
 # Of the canonical training and test sets, in that order; see `_digest`.
 _LABELS = "88e297aec6321c5dfb075aad26edd2c9af546d1b76a53d65c1e00f41ea2559a1"

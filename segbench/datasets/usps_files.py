@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from segbench.datasets.labelled import Labelled, fixed_order
 from segbench.errors import InputError
 from segbench.formats.files import reading
+from segbench.tasks.recognition.labelled import Labelled, fixed_order
 
 TRAINING_IMAGES = 7291
 ALL_IMAGES = 9298

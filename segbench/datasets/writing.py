@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from segbench.datasets.attributes import checked_attributes
-from segbench.datasets.base import Case, Dataset
+from segbench.datasets.base import Dataset
 from segbench.datasets.description import FILE_NAME, Description, Entry, write_description
-from segbench.datasets.layouts import get_layout
-from segbench.datasets.layouts.listing import file_name
 from segbench.errors import InputError
+from segbench.formats.folders import file_name
+from segbench.tasks import get_layout
+from segbench.tasks.base import Case
 
 
 def write_folder(dataset: Dataset, cases: Iterable[Case], folder: Path, note: str) -> None:

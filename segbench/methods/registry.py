@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from importlib.util import find_spec
 from typing import Any, Literal, TypeVar
 
-from segbench.catalog import Declaration, declarations, first_paragraph, parameters_of
+from segbench.catalog import Builtin, first_paragraph, install_hint, parameters_of, read_catalog
 from segbench.errors import InputError, unknown
 from segbench.spec import Parameter
 from segbench.tasks import TASK_NAMES
@@ -33,13 +32,7 @@ class MethodInfo:
     extra: str = ""
 
     def install_hint(self) -> str:
-        """How to get the method's libraries, or nothing if they are there."""
-        absent = [module for module in self.requires if find_spec(module) is None]
-        if not absent:
-            return ""
-        if self.extra:
-            return f"pip install '.[{self.extra}]' in segbench's checkout"
-        return f"install {', '.join(absent)}"
+        return install_hint(self.requires, self.extra)
 
 
 def method(
@@ -93,14 +86,9 @@ def method(
 
 
 @cache
-def builtin_methods() -> dict[tuple[str, str], tuple[MethodInfo, Declaration]]:
+def builtin_methods() -> dict[tuple[str, str], Builtin]:
     """The built-in methods by task and name. Nothing is imported."""
-    found = {}
-    for item in declarations("methods", "method"):
-        options = {**item.options, "name": item.name}
-        info = MethodInfo(item.task, summary=item.summary, parameters=item.parameters, **options)
-        found[item.task, item.name] = info, item
-    return found
+    return {(item.task, item.name): item for item in read_catalog("methods")}
 
 
 def plug_ins() -> dict[str, EntryPoint]:

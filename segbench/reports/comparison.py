@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from segbench.errors import InputError
-from segbench.reports.escaping import one_line, shortened
 from segbench.reports.leaderboard import detailed
+from segbench.reports.render.escaping import one_line, shortened
+from segbench.reports.render.tables import format_p, format_score
+from segbench.reports.render.terminal import columns, wrapped
 from segbench.reports.statistics import ALPHA, holm, paired_tests, units, units_needed
-from segbench.reports.tables import format_p, format_score
-from segbench.reports.terminal import columns, wrapped
-from segbench.runner.merge import TOLERANCE
-from segbench.runner.results import Results
+from segbench.store.merging import TOLERANCE
+from segbench.store.results import Results
 from segbench.tasks import get_task
 from segbench.tasks.base import Metric, Task
 

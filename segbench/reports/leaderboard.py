@@ -18,7 +18,7 @@ from segbench.reports.statistics import (
     units,
     units_needed,
 )
-from segbench.runner.results import DatasetRecord, MethodRecord, Results
+from segbench.store.results import DatasetRecord, MethodRecord, Results
 from segbench.tasks import get_task
 from segbench.tasks.base import Metric, Task
 

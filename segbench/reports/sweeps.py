@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from segbench.reports import plots
-from segbench.reports.board_tables import leaderboard
-from segbench.reports.colours import in_order
-from segbench.reports.escaping import for_plot, slug
-from segbench.reports.files import Files
 from segbench.reports.leaderboard import Board, Standing, leaderboards
-from segbench.reports.tables import format_interval, format_score, scale
-from segbench.reports.terminal import board_text, wrapped
-from segbench.runner.results import Results
+from segbench.reports.render import plots
+from segbench.reports.render.board_tables import leaderboard
+from segbench.reports.render.colours import in_order
+from segbench.reports.render.escaping import for_plot, slug
+from segbench.reports.render.files import Files
+from segbench.reports.render.tables import format_interval, format_score, scale
+from segbench.reports.render.terminal import board_text, wrapped
 from segbench.spec import format_value
+from segbench.store.results import Results
 
 
 @dataclass(frozen=True)

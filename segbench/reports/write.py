@@ -8,18 +8,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from segbench.reports import gallery
-from segbench.reports.board_plots import Plot, board_plots
-from segbench.reports.board_tables import board_tables
-from segbench.reports.colours import Look, looks
-from segbench.reports.escaping import slug
-from segbench.reports.files import Files
-from segbench.reports.html import provenance, render_page
 from segbench.reports.leaderboard import Board, leaderboards
-from segbench.reports.packing import refuse_packed
-from segbench.reports.plots import DPI
-from segbench.reports.tables import Table, to_csv
-from segbench.runner.results import MethodRecord, Results
+from segbench.reports.render import gallery
+from segbench.reports.render.board_plots import Plot, board_plots
+from segbench.reports.render.board_tables import board_tables
+from segbench.reports.render.colours import Look, looks
+from segbench.reports.render.escaping import slug
+from segbench.reports.render.files import Files
+from segbench.reports.render.html import provenance, render_page
+from segbench.reports.render.plots import DPI
+from segbench.reports.render.tables import Table, to_csv
+from segbench.store.packing import refuse_packed
+from segbench.store.results import MethodRecord, Results
 
 
 @dataclass(frozen=True)

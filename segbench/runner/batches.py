@@ -7,11 +7,11 @@ from itertools import groupby, islice
 
 import numpy as np
 
-from segbench.datasets.base import Case, Dataset
+from segbench.datasets.base import Dataset
 from segbench.errors import InputError
-from segbench.runner.codec import digest
-from segbench.runner.ledger import Ledger, Loaded
-from segbench.tasks.base import Support
+from segbench.provenance.digests import digest
+from segbench.store.ledger import Ledger, Loaded
+from segbench.tasks.base import Case, Support
 
 #: The most cases of one group that a worker takes at a time.
 RUN_LENGTH = 8

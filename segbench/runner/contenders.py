@@ -9,13 +9,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from segbench.datasets.base import Case
 from segbench.errors import InputError, InvalidPredictionError
-from segbench.runner.codec import digest
-from segbench.runner.ledger import Loaded
-from segbench.runner.messages import Failure, Outcome, Recipe, Request
+from segbench.provenance.digests import digest
+from segbench.store.ledger import Loaded
 from segbench.tasks import get_task
-from segbench.tasks.base import Sample
+from segbench.tasks.base import Case, Sample
+from segbench.workers.messages import Failure, Outcome, Recipe, Request
 
 Call = Callable[[Request], list[Outcome]]
 #: A failed chunk is given up, rather than split, if so many of its queries fail alone, each at a cost:
@@ -31,7 +30,7 @@ class Contender(Protocol):
     reusable: bool
 
     def record(self) -> dict[str, Any]:
-        """The fields of `segbench.runner.results.MethodRecord`, but for the key."""
+        """The fields of `segbench.store.results.MethodRecord`, but for the key."""
 
     def outcomes(self, cases: Sequence[Loaded], call: Call) -> list[Outcome]:
         """One outcome for each case of a batch."""

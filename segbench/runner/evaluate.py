@@ -12,18 +12,18 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from segbench.datasets.base import Dataset
-from segbench.runner.backends import Backend
+from segbench.plan.imports import Tracer
+from segbench.provenance.digests import digest
+from segbench.provenance.machine import describe_run
 from segbench.runner.batches import Batch, Feed
-from segbench.runner.codec import digest
 from segbench.runner.contenders import Contender
-from segbench.runner.dependencies import Tracer
 from segbench.runner.gallery import illustrate
-from segbench.runner.ledger import Ledger
 from segbench.runner.progress import Progress
-from segbench.runner.provenance import describe_run
-from segbench.runner.results import Results, read_results
 from segbench.runner.schedule import spread
-from segbench.runner.store import writing
+from segbench.store.database import writing
+from segbench.store.ledger import Ledger
+from segbench.store.results import Results, read_results
+from segbench.workers.backends import Backend
 
 Plan = Sequence[tuple[Dataset, Sequence[Contender]]]
 

@@ -6,8 +6,8 @@ import json
 import numpy as np
 from PIL import Image
 
-from segbench.runner.codec import decode_array, decode_extras
-from segbench.runner.ledger import Ledger
+from segbench.store.codec import decode_array, decode_extras
+from segbench.store.ledger import Ledger
 from segbench.tasks.base import Task
 
 

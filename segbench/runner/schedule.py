@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Generic, TypeVar
 
-from segbench.runner.backends import Backend
-from segbench.runner.sandbox import ClosedError
+from segbench.workers.backends import Backend
+from segbench.workers.sandbox import ClosedError
 
 Unit = TypeVar("Unit")
 

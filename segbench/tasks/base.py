@@ -38,6 +38,18 @@ class Sample:
 
 
 @dataclass(frozen=True)
+class Case:
+    """A case's identifiers, unique as a pair, and the way to its content.
+
+    ``load`` may be called more than once, and from several threads at a time.
+    """
+
+    group: str
+    name: str
+    load: Callable[[], Sample]
+
+
+@dataclass(frozen=True)
 class Metric:
     """A column of ``scores.csv``. Tables print it with ``digits`` decimals, times 100 if ``percent``."""
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import segbench
-from segbench.runner.codec import digest
-from segbench.runner.messages import Failure, Request
-from segbench.runner.worker import Worker
+from segbench.provenance.digests import digest
+from segbench.workers.messages import Failure, Request
+from segbench.workers.worker import Worker
 
 
 @pytest.fixture

@@ -12,7 +12,8 @@ from PIL import Image
 import segbench
 from benchmarks.made_up import Entry, add_dataset
 from segbench import InputError
-from segbench.reports import board_plots, publishing
+from segbench.reports.render import board_plots
+from segbench.store import publishing
 
 GOOD, POOR = [0.9, 0.8, 0.7, 1 / 3], [0.1, 0.2, 0.3, 0.4]
 

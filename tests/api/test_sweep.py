@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import segbench
-from segbench.datasets.base import Case, Dataset
-from segbench.tasks.base import Sample
+from segbench.datasets.base import Dataset
+from segbench.tasks.base import Case, Sample
 
 
 def shift(reference, target, *, dx=0.0, mode="plain"):

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from segbench.datasets.layouts.matching import LAYOUT, MAX_SIDE, read_pair
 from segbench.errors import InputError
 from segbench.formats.images import write_image
 from segbench.tasks import get_task
+from segbench.tasks.matching.layout import LAYOUT, MAX_SIDE, read_pair
 
 
 def test_the_longest_side_can_be_scored_and_drawn():

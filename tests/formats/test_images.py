@@ -109,8 +109,10 @@ def test_all_of_pngsuite_agrees_with_libpng(data):
     for file in files:
         stored = cv2.imread(file, cv2.IMREAD_UNCHANGED)
         expected = stored / np.iinfo(stored.dtype).max
-        if file.stem == "tbwn0g16":  # OpenCV ignores a grey picture's transparent value, here white.
-            expected[expected == 1] = 0
+        content = file.read_bytes()
+        if content[25] == 0 and b"tRNS" in content:  # OpenCV ignores a grey picture's transparent value.
+            clear = int.from_bytes(content.partition(b"tRNS")[2][:2]) / (2 ** content[24] - 1)
+            expected[np.isclose(expected, clear)] = 0
         if expected.ndim == 3:
             expected = expected[..., 2::-1] * (expected[..., 3:] if expected.shape[2] == 4 else 1)
         np.testing.assert_allclose(

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.made_up import add_dataset
 from segbench.reports.leaderboard import leaderboards
-from segbench.runner.results import load_results
+from segbench.store.results import load_results
 
 
 @pytest.fixture

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from benchmarks.made_up import Entry
-from segbench.reports.board_plots import board_plots
-from segbench.reports.board_tables import board_tables
-from segbench.reports.colours import looks
-from segbench.reports.terminal import board_text
+from segbench.reports.render.board_plots import board_plots
+from segbench.reports.render.board_tables import board_tables
+from segbench.reports.render.colours import looks
+from segbench.reports.render.terminal import board_text
 
 BASE, NOISE = np.random.default_rng(0).random((2, 40)) / 10
 

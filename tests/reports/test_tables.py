@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from segbench.reports.escaping import for_csv, slug
-from segbench.reports.tables import Table, best, format_seconds, to_csv
+from segbench.reports.render.escaping import for_csv, slug
+from segbench.reports.render.tables import Table, best, format_seconds, to_csv
 
 
 @pytest.fixture

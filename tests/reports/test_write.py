@@ -6,8 +6,8 @@ import pytest
 
 import segbench
 from benchmarks.made_up import add_dataset
-from segbench.reports import plots
-from segbench.reports.files import Files
+from segbench.reports.render import plots
+from segbench.reports.render.files import Files
 from segbench.reports.write import write_report
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import segbench
-from segbench.runner.dependencies import PACKAGE, Tracer
+from segbench.plan.imports import PACKAGE, Tracer
 from tests.runner.toys import boxes, shades
 
 METHOD = """
@@ -85,7 +85,7 @@ def test_an_edited_input_recomputes_and_an_edited_truth_rescores_every_method(ru
 
 def test_an_edited_metric_only_rescores(run_here, monkeypatch):
     from segbench.metrics import segmentation
-    from segbench.runner import dependencies
+    from segbench.plan import imports as dependencies
 
     run_here(boxes(), "copy-mask")
     real = dependencies.file_digest
@@ -217,7 +217,7 @@ def test_the_warm_up_call_is_not_the_one_that_is_kept(run):
 def test_the_clock_stands_still_for_imports_and_compilation(write, tmp_path, monkeypatch):
     import numba
 
-    from segbench.runner.clock import Clock
+    from segbench.workers.clock import Clock
 
     write("never_imported.py", "")
     monkeypatch.syspath_prepend(tmp_path)

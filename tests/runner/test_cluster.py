@@ -8,9 +8,9 @@ from dataclasses import replace
 import pytest
 
 import segbench
-from segbench.runner import cluster
-from segbench.runner.recipes import resolve
-from segbench.runner.sandbox import Limits, Sandbox
+from segbench.plan.recipes import resolve
+from segbench.workers import cluster
+from segbench.workers.sandbox import Limits, Sandbox
 from tests.runner.toys import boxes, is_gone, shades, wait_for
 
 distributed = pytest.importorskip("distributed", reason="needs the extra `cluster`")

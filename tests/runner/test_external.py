@@ -7,7 +7,7 @@ import pytest
 import segbench
 from segbench import InputError
 from segbench.errors import InvalidPredictionError
-from segbench.runner.external import load_program
+from segbench.workers.external import load_program
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("perl") and shutil.which("awk")), reason="needs Perl and awk"

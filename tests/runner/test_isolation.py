@@ -9,10 +9,12 @@ import pandas as pd
 import pytest
 
 import segbench
-from segbench.runner import contenders, provenance, worker
-from segbench.runner.messages import Request
-from segbench.runner.recipes import resolve
-from segbench.runner.sandbox import Limits, Sandbox
+from segbench.plan.recipes import resolve
+from segbench.provenance import machine as provenance
+from segbench.runner import contenders
+from segbench.workers import worker
+from segbench.workers.messages import Request
+from segbench.workers.sandbox import Limits, Sandbox
 from tests.runner.toys import boxes, is_gone, shades, wait_for
 
 

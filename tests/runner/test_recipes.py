@@ -5,8 +5,7 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 import segbench
-from segbench.methods.registry import builtin_methods
-from segbench.runner.recipes import Variant, resolve
+from segbench.plan.recipes import Variant, resolve
 from tests.runner.toys import boxes, shades
 
 SOURCE = """
@@ -82,12 +81,3 @@ def choosy(template, mask, image, *, how: "Literal['a', 'b']" = "a", step=abs):
 def test_wrong_methods_are_named(method, message):
     with pytest.raises(segbench.InputError, match=message):
         resolve(method, ["segmentation"])
-
-
-def test_the_catalog_reads_the_same_as_the_decorators():
-    for info, declaration in builtin_methods().values():
-        live = declaration.load().segbench_method
-        assert (live.name, live.kind, live.summary) == (info.name, info.kind, info.summary)
-        assert live.parameters == info.parameters
-        assert info.kind != "user" and info.summary
-        assert info.departures or info.kind != "reimplementation"

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 import segbench
-from segbench.runner.callables import Snapshot
-from segbench.runner.dependencies import Tracer
-from segbench.runner.recipes import resolve
+from segbench.plan.callables import Snapshot
+from segbench.plan.imports import Tracer
+from segbench.plan.recipes import resolve
 from tests.runner.toys import boxes, shades
 
 METHOD = """

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 import psutil
 
-from segbench.datasets.base import Case, Dataset
-from segbench.tasks.base import Sample
+from segbench.datasets.base import Dataset
+from segbench.tasks.base import Case, Sample
 
 
 def boxes(count=4, *, edit=None, group_size=2):

@@ -8,11 +8,11 @@ from PIL import Image
 from scipy import ndimage
 from scipy.interpolate import RectBivariateSpline
 
-from segbench.datasets.base import Case, Dataset, dataset
+from segbench.datasets.base import Dataset, dataset
 from segbench.datasets.deform.seeding import check_options, generator
 from segbench.datasets.deform.warps import Warp
 from segbench.datasets.photos import photo, photo_names
-from segbench.tasks.base import Sample
+from segbench.tasks.base import Case, Sample
 
 #: By level, about the largest displacement as a share of the width.
 REACH = {1: 0.05, 2: 0.1, 3: 0.15, 4: 0.2}

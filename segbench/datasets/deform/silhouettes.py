@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from segbench.datasets.base import Case, Dataset, dataset
+from segbench.datasets.base import Dataset, dataset
 from segbench.datasets.deform import drawings
 from segbench.datasets.deform.motions import LEVELS, draw_motion
 from segbench.datasets.deform.people import ACTIONS, person
@@ -13,7 +13,7 @@ from segbench.datasets.deform.seeding import check_options, generator
 from segbench.datasets.deform.skeleton import Figure, articulated, reshaped
 from segbench.datasets.deform.template import Template, make_template
 from segbench.datasets.deform.warps import Warp
-from segbench.tasks.base import Sample
+from segbench.tasks.base import Case, Sample
 
 GROUPS = (
     "legbent", "pushup", "situp1", "situp2", "curvature", "pullup", "basketball", "bone", "comma", "delphis",

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from segbench.datasets.base import Case, Dataset, dataset
+from segbench.datasets.base import Dataset, dataset
 from segbench.datasets.leaves.pose import Pose
 from segbench.datasets.leaves.scenes import (
     TIERS,
@@ -21,7 +21,7 @@ from segbench.datasets.leaves.scenes import (
 from segbench.datasets.leaves.stock import Stock, Stream
 from segbench.errors import InputError
 from segbench.ranges import check_whole
-from segbench.tasks.base import Sample
+from segbench.tasks.base import Case, Sample
 
 VERSION = "1"
 MAX_CASES = 1_000_000

@@ -5,7 +5,6 @@ import cv2
 import numpy as np
 import pytest
 
-from segbench.datasets.base import Case
 from segbench.datasets.leaves import template, true_map
 from segbench.datasets.leaves.scenes import TIERS
 from segbench.datasets.leaves.stock import Stock
@@ -13,6 +12,7 @@ from segbench.datasets.registry import open_dataset
 from segbench.errors import InputError
 from segbench.formats.images import border
 from segbench.metrics.segmentation import jaccard
+from segbench.tasks.base import Case
 
 # Of the third case from the end: the four quadrants' means, the contrast, the template's mean, and the
 # mask's centroid and size. A change here is a change of the data, and must raise its version.

@@ -18,7 +18,7 @@ QUICK = {"asift-ransac": {"tilts": 1}}
 
 
 def prepare(name, picture, mask, **settings):
-    function = builtin_methods()["segmentation", name][1].load()
+    function = builtin_methods()["segmentation", name].load()
     if "image" in inspect.signature(function).parameters:
         return lambda image: function(picture, mask, image, **settings)
     return function(picture, mask, **settings)

@@ -1,0 +1,111 @@
+"""``segbench.paper``."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from segbench.api.run import run
+from segbench.errors import InputError, unknown
+from segbench.papers.page import DATA_NOTE, tally, write_page
+from segbench.papers.study import Chapter, Study
+from segbench.reports.render.files import Files, check_free
+from segbench.reports.render.plots import style
+from segbench.reports.render.terminal import wrapped
+from segbench.reports.write import write_scores
+from segbench.store.database import lock
+from segbench.store.merging import Source
+from segbench.store.packing import refuse_packed
+from segbench.store.publishing import published
+from segbench.store.results import load_results
+
+PAPERS = ("mcac", "ddm")
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """The chapters by paper, the path of their page, and the cases that failed."""
+
+    chapters: dict[str, Chapter] = field(repr=False)
+    page: Path
+    failures: pd.DataFrame = field(repr=False)
+
+    @property
+    def text(self) -> str:
+        """The verdicts, for a terminal."""
+        lines = []
+        for chapter in self.chapters.values():
+            lines += wrapped(chapter.title, "")
+            for claim in chapter.claims:
+                lines += wrapped(f"{claim.statement} ({claim.where})", f"  {claim.verdict:<16}", " " * 18)
+            lines.append("")
+        failed = f" {len(self.failures)} cases failed." * bool(len(self.failures))
+        return "\n".join(lines + wrapped(f"{tally(self.chapters)}.{failed} {DATA_NOTE}", ""))
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def paper(
+    which: str | Iterable[str] | None = None,
+    *,
+    out: str | os.PathLike[str] = "results/paper",
+    quick: bool = False,
+    jobs: int | None = None,
+    publish: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> Reproduction:
+    """Measure the papers' tables and figures, judge their claims, and write a page of it all into ``out``.
+
+    Parameters
+    ----------
+    which : "mcac" or "ddm"; by default both.
+    out : a result folder. An interrupted call goes on where it stopped.
+    quick : measure only a few cases, to check that everything runs.
+    publish : a second folder, for a copy that is small and fit to hand out; see `segbench.report`.
+    jobs, options : as for `segbench.run`.
+    """
+    names = list(dict.fromkeys([which] if isinstance(which, str) else which or PAPERS))
+    for name in names:
+        if name not in PAPERS:
+            raise unknown("paper", name, PAPERS)
+    folder, public = Path(out).expanduser(), None if publish is None else Path(publish).expanduser()
+    refuse_packed(folder)
+    if public:
+        check_free(public)
+        if public.resolve() == folder.resolve():
+            raise InputError(f"publishing needs a folder of its own, not {folder}.")
+
+    # Each paper has a manifest of its own, so that measuring one keeps the other's figures.
+    parts, chapters, measured = {}, {}, []
+    for name in names:
+        parts[name] = Files(folder, name)
+        study = Study(parts[name], partial(run, out=folder, jobs=jobs, report=False, **options), quick=quick)
+        with style():
+            chapters[name] = import_module(f"segbench.papers.{name}").reproduce(study)
+        parts[name].finish()
+        measured += study.measured
+
+    with lock(folder):
+        failed = pd.concat([results.failures for results in measured] or [pd.DataFrame()]).drop_duplicates()
+        files = Files(folder, "paper")
+        scores_file = write_scores(load_results(folder), files) if measured else ""
+        page = write_page(files, chapters, measured, failed, scores_file=scores_file, quick=quick)
+        files.finish()
+        if public:
+            with (
+                lock(public),
+                published([Source(folder, folder)], public, pictures=False) as (results, packed),
+            ):
+                files = Files(public, "paper")
+                for part in parts.values():
+                    files.copy(part)
+                scores_file = write_scores(results, files, packed=packed)
+                write_page(files, chapters, measured, results.failures, scores_file=scores_file, quick=quick)
+                files.finish()
+    return Reproduction(chapters, page, failed)

@@ -1,0 +1,1 @@
+"""What a result came from: digests, libraries, the machine, and all that a method read."""

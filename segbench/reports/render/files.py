@@ -1,0 +1,101 @@
+"""The files of a report: written when they change, and removed when they are no longer part of it."""
+
+import json
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import xxhash
+
+from segbench.errors import InputError
+from segbench.reports.render.tables import Table
+
+#: How to know these files for ours, even where a copy of the folder has lost its manifest.
+_SIGNS = {"index.html": b'<meta name="generator" content="segbench ', "scores.csv": b"task,dataset,"}
+
+
+def check_free(folder: Path) -> None:
+    """Refuse a folder in which a report would overwrite someone else's file."""
+    for name, sign in _SIGNS.items():
+        if (folder / name).is_file():
+            with (folder / name).open("rb") as file:
+                if sign not in file.read(1000):
+                    raise InputError(
+                        f"{folder / name} was not written by segbench, and the report would overwrite it. "
+                        "Move it, or choose another folder."
+                    )
+
+
+class Files:
+    """A report being written. Reports of different ``kind`` can share a folder.
+
+    The manifest ``.KIND.json`` holds each file's digest, and the key of what it was made from.
+    """
+
+    def __init__(self, folder: Path, kind: str = "report") -> None:
+        check_free(folder)
+        self.folder, self._kind, self._manifest = folder, kind, f".{kind}.json"
+        self._old: dict[str, tuple[str, str]] = {}
+        self._new: dict[str, tuple[str, str]] = {}
+        with suppress(OSError, ValueError, TypeError, AttributeError):
+            listed = json.loads((folder / self._manifest).read_bytes())
+            self._old = {name: (digest, key) for name, (digest, key) in listed.items()}
+
+    def write(self, name: str, content: str | bytes, key: str = "") -> None:
+        data = content.encode(errors="replace") if isinstance(content, str) else content
+        self._new[name] = xxhash.xxh3_64_hexdigest(data), key
+        if self._digest(name) != self._new[name][0]:
+            self._replace(name, data)
+
+    def page(self, html: str) -> Path:
+        """Write ``index.html``, or ``KIND.html`` where the index is another kind of report's."""
+        index = self.folder / "index.html"
+        taken = index.is_file() and _SIGNS[index.name] + f'{self._kind}"'.encode() not in index.read_bytes()
+        name = f"{self._kind}.html" if taken else index.name
+        self.write(name, html)
+        return self.folder / name
+
+    def copy(self, other: "Files") -> None:
+        """Write what ``other`` has written."""
+        for name in other._new:
+            self.write(name, (other.folder / name).read_bytes())
+
+    def table(self, stem: str, table: Table) -> None:
+        for suffix, text in (("md", table.markdown()), ("tex", table.latex()), ("csv", table.csv())):
+            self.write(f"{stem}.{suffix}", text)
+
+    def figure(self, stem: str, key: str, draw: Callable[[], Mapping[str, bytes]]) -> None:
+        """Write a figure's files, unless those that are there were drawn from the same non-empty ``key``."""
+        names = [f"{stem}.png", f"{stem}.pdf"]
+        if key and all(self._old.get(name) == (self._digest(name), key) for name in names):
+            self._new |= {name: self._old[name] for name in names}
+        else:
+            for suffix, content in draw().items():
+                self.write(f"{stem}.{suffix}", content, key)
+
+    def finish(self) -> None:
+        """Remove the last report's other files, but for those that were edited since."""
+        for name in self._old.keys() - self._new.keys():
+            path = self.folder / name
+            inside = path.resolve().is_relative_to(self.folder.resolve())
+            if inside and self._digest(name) == self._old[name][0]:
+                path.unlink()
+                with suppress(OSError):
+                    path.parent.rmdir()
+        self._replace(self._manifest, json.dumps(self._new, sort_keys=True, separators=(",", ":")).encode())
+
+    def _digest(self, name: str) -> str:
+        path = self.folder / name
+        return xxhash.xxh3_64_hexdigest(path.read_bytes()) if path.is_file() else ""
+
+    def _replace(self, name: str, data: bytes) -> None:
+        """A reader sees the old file or the new one, never a part."""
+        path = self.folder / name
+        partial = path.with_name(f".{path.name}.part")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial.unlink(missing_ok=True)
+            partial.write_bytes(data)
+            partial.replace(path)
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror}.") from None

@@ -1,0 +1,64 @@
+"""Leaderboards as plain text, for a terminal of 80 to 100 columns."""
+
+import textwrap
+from collections.abc import Sequence
+
+from segbench.reports.leaderboard import Board, Standing, leaderboards
+from segbench.reports.render.escaping import one_line, shortened
+from segbench.reports.render.tables import format_interval, format_score, format_seconds
+from segbench.store.results import Results
+
+WIDTH = 80
+_REASONS = 2
+
+
+def summary(results: Results) -> str:
+    """A compact leaderboard for each dataset, with its failures and their commonest reasons."""
+    return "\n\n".join(map(board_text, leaderboards(results))) or "There are no results."
+
+
+def columns(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[str]:
+    """Rows of text as aligned lines. The columns ``left`` are flush left, and empty ones are dropped."""
+    widths = [max(map(len, column)) * any(column[1:]) for column in zip(*rows, strict=True)]
+    return [
+        "".join(
+            f"  {text:{'<' if index in left else '>'}{width}}"
+            for index, (text, width) in enumerate(zip(row, widths, strict=True))
+            if width
+        ).rstrip()
+        for row in rows
+    ]
+
+
+def wrapped(text: str, first: str = "  ", later: str = "") -> list[str]:
+    """A note as lines, which begin with ``first`` and then with ``later``, by default twice that."""
+    return textwrap.TextWrapper(WIDTH, first, later or 2 * first, break_on_hyphens=False).wrap(one_line(text))
+
+
+def board_text(board: Board) -> str:
+    """One dataset's part of `summary`."""
+    heading = ["#", "method", board.metric.title, "95% interval", "time", "prepare", "failed"]
+    lines = [one_line(f"{board.name} ({board.task.name}, {board.extent}{', partial' * board.partial})")]
+    lines += columns([heading, *(_row(board, item) for item in board.standings)], left=(0, 1))
+    notes = [board.record.note, *(note for note in board.cautions() if not note.startswith("Partial"))]
+    if any(item.tied for item in board.standings):
+        notes.insert(0, "= Tied: the paired tests do not tell these methods apart.")
+    for item in board.standings:
+        reasons = item.reasons()
+        for status, reason, count in reasons[:_REASONS]:
+            notes.append(f"{item.method}: {count} x {status}: {shortened(reason, 200)}")
+        if rest := sum(count for _, _, count in reasons[_REASONS:]):
+            notes.append(f"{item.method}: {rest} more, for other reasons")
+    return "\n".join(lines + [line for note in notes for line in wrapped(note)])
+
+
+def _row(board: Board, item: Standing) -> list[str]:
+    return [
+        item.rank_text,
+        shortened(item.label, 30),
+        format_score(item.score.mean, board.metric),
+        format_interval(item.score, board.metric),
+        format_seconds(item.seconds) + board.machine_mark(item),
+        format_seconds(item.prepare_seconds),
+        str(item.failed or ""),
+    ]

@@ -1,0 +1,1 @@
+"""The result folder's database: its schema, migrations, merging and packing. All SQL is here."""

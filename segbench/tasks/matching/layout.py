@@ -1,0 +1,172 @@
+"""Matching in files: a folder for each pair, with its true flow if that is known."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segbench.errors import InputError, unknown
+from segbench.formats import masks
+from segbench.formats.files import PathLike, check_same_size, size_text
+from segbench.formats.flow import FLOW_SUFFIXES, as_flow, read_flow, write_flow
+from segbench.formats.folders import entries, files_in, folders_in, normal
+from segbench.formats.images import IMAGE_SUFFIXES, Raster, as_rgb, read_raster, to_image, write_image
+from segbench.metrics.matching import is_silhouette
+from segbench.tasks import arrays
+from segbench.tasks.base import Case, Sample, Support
+from segbench.tasks.layout import Key, Layout, Options, Problems, Saved, Writer, read_all
+from segbench.tasks.saved import saved_files
+
+KINDS = ("auto", "silhouette", "picture")
+#: OpenCV, which samples pictures along a flow for the metrics and for drawings, takes no longer side.
+MAX_SIDE = 32_766
+_PARTS = {"reference": IMAGE_SUFFIXES, "target": IMAGE_SUFFIXES, "flow": FLOW_SUFFIXES}
+
+
+def read_pair(
+    reference: PathLike, target: PathLike, *, kind: str = "auto", polarity: str | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Two pictures as a matching method takes them: both grey or both RGB, silhouettes being 1 on the object.
+
+    With ``kind="auto"`` they are silhouettes if both hold just black and white, soft edges and noise aside.
+    """
+    _check_options(kind, polarity)
+    paths = reference, target
+    rasters = read_all(*(partial(read_raster, path) for path in paths))
+    for raster, path in zip(rasters, paths, strict=True):
+        _check_sides(path, raster.values)
+    images = read_all(*(partial(to_image, *file) for file in zip(rasters, paths, strict=True)))
+    if kind == "silhouette" or (kind == "auto" and all(map(_is_two_tone, images))):
+        files = zip(rasters, paths, strict=True)
+        images = read_all(*(partial(masks.to_silhouette, *file, polarity) for file in files))
+        return images[0].astype(np.float32), images[1].astype(np.float32)
+    return _alike(*images)
+
+
+def read_true_flow(path: PathLike) -> np.ndarray:
+    """A true flow, which must be known somewhere."""
+    flow = read_flow(path)
+    if np.isnan(flow).all():
+        raise InputError(f"{path}: every vector is unknown.")
+    return flow
+
+
+class MatchingWriter(Writer):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.options["kind"] = "silhouette"
+
+    def write(self, group: str, name: str, sample: Sample) -> Key:
+        for part, image in (("reference", sample.support[0]), ("target", sample.query)):
+            write_image(self.folder / group / name / f"{part}.png", image)
+            if not is_silhouette(image):
+                self.options = {"kind": "picture"}
+        if sample.truth is not None:
+            write_flow(self.folder / group / name / "flow.flo", sample.truth)
+        return group, name
+
+
+class MatchingLayout(Layout):
+    pattern = "[GROUP/]CASE/reference.png, target.png and, if known, flow.flo"
+    options = {"kind": "auto", "polarity": None}  # noqa: RUF012 (never changed)
+    writer = MatchingWriter
+    output_formats = ("flo", "npy", "png")
+
+    def recognises(self, folder: Path) -> bool:
+        return _is_pair(folder) or any(
+            _is_pair(sub) or any(map(_is_pair, folders_in(sub))) for sub in folders_in(folder)
+        )
+
+    def scan(self, folder: Path, options: Options, problems: Problems) -> list[Case]:
+        _check_options(**options)
+        cases = []
+        for group in [folder.resolve()] if _is_pair(folder) else folders_in(folder):
+            for pair in [group] if _is_pair(group) else folders_in(group) or [group]:
+                parts = problems.parts(pair, _PARTS)
+                if absent := [part for part in ("reference", "target") if part not in parts]:
+                    problems.add(f"{pair}: has no {' and no '.join(f'{part}.png' for part in absent)}.")
+                    continue
+                for file in [] if "flow" in parts else files_in(pair, {".flo"}):
+                    problems.add(f"{file}: call it flow.flo if it is the true flow, or move it away.")
+                cases.append(Case(normal(group.name), normal(pair.name), partial(_load, parts, options)))
+        return cases
+
+    def support(self, *values: Any) -> Support:
+        return (arrays.picture(values[0], "reference"),)
+
+    def samples(self, support: Support, query: Any, truth: Any, valid: Any) -> list[Sample]:
+        reference, target = _alike(support[0], arrays.picture(query, "target"))
+        _check_sides("reference", reference)
+        _check_sides("target", target)
+        if truth is not None:
+            truth = read_flow(truth) if arrays.is_path(truth) else arrays.numbers(truth, "truth")
+            if truth.shape != (*reference.shape[:2], 2):
+                raise InputError(
+                    f"truth must be a flow of shape {(*reference.shape[:2], 2)}, not {truth.shape}."
+                )
+            truth = as_flow(truth)
+            if valid is not None:
+                truth[~arrays.mask(valid, "valid", reference.shape)[0]] = np.nan
+        return [Sample(support if reference is support[0] else (reference,), target, truth)]
+
+    def saved(self, path: Path, keys: Sequence[Key]) -> Saved:
+        return saved_files(
+            path, keys, FLOW_SUFFIXES, lambda file, case: self.read_output(file, case.support, case.query)
+        )
+
+    def read_output(self, path: Path, support: Support, query: np.ndarray) -> np.ndarray:
+        flow = read_flow(path)
+        check_same_size(path, flow.shape, "its reference", support[0].shape)
+        return flow
+
+
+def _check_options(kind: str, polarity: str | None) -> None:
+    if kind not in KINDS:
+        raise unknown("kind", kind, KINDS)
+    masks.check_options(polarity=polarity)
+
+
+def _check_sides(name: PathLike, image: np.ndarray) -> None:
+    if max(image.shape[:2]) > MAX_SIDE:
+        raise InputError(
+            f"{name}: is {size_text(image.shape)}; the limit for matching is {MAX_SIDE:,} a side."
+        )
+
+
+def _is_pair(folder: Path) -> bool:
+    return any(entry.stem.lower() in ("reference", "target") and entry.suffix for entry in entries(folder))
+
+
+def _is_two_tone(image: np.ndarray) -> bool:
+    """Whether a picture is black and white, but for a thin soft edge or noise."""
+    step = max(1, min(image.shape[:2]) // 100)
+    sparse, top = image[::step, ::step], image.max()
+    if image.ndim == 3 and (np.ptp(sparse, axis=2) > 0.1).mean() > 0.001:
+        return False
+    if ((sparse > 0.15 * top) & (sparse < 0.85 * top)).mean() > 0.08:
+        return False
+    stretched = np.rint(image * (255 / (top or 1))).astype(np.uint8)
+    try:
+        masks.to_silhouette(Raster(stretched, 255, lossy=True), "", "light")
+    except masks.NotBinaryError:
+        return False
+    return True
+
+
+def _alike(reference: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return (reference, target) if reference.ndim == target.ndim else (as_rgb(reference), as_rgb(target))
+
+
+def _load(parts: dict[str, Path], options: Options) -> Sample:
+    (reference, target), flow = read_all(
+        partial(read_pair, parts["reference"], parts["target"], **options),
+        lambda: read_true_flow(parts["flow"]) if "flow" in parts else None,
+    )
+    if flow is not None:
+        check_same_size(parts["flow"], flow.shape, parts["reference"], reference.shape)
+    return Sample((reference,), target, flow)
+
+
+LAYOUT = MatchingLayout()

@@ -1,0 +1,1 @@
+"""Where methods run: sandboxes, their guards, and the back ends."""

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+import segbench
+from segbench.methods.segmentation.global_search import gs_chan_vese
+from segbench.metrics.segmentation import jaccard
+from segbench.papers.mcac.invariance import normalised_hausdorff
+from segbench.papers.mcac.measuring import gain
+from segbench.papers.mcac.stand_ins import batch_cases, search_cases
+from segbench.papers.study import Exhibit, Verdict
+
+
+def test_normalised_hausdorff_by_hand():
+    assert normalised_hausdorff(np.array([[0, 0], [4, 0]]), np.array([[0, 0], [4, 3]])) == pytest.approx(
+        3 / 5
+    )
+
+
+def test_a_gain_needs_the_right_sign_and_enough_cases():
+    scores = np.linspace(0.5, 0.8, 10)
+    assert gain(scores, scores + 0.1)[0] is True
+    assert gain(scores, scores - 0.1)[0] is False
+    assert gain(scores, scores[::-1] + 0.01)[0] is False
+    assert gain(scores[:5], scores[:5] + 0.1)[0] is None
+
+
+def test_the_search_cases_hold_the_whole_leaf_in_a_pose_that_is_searched():
+    for case in search_cases(3).cases:
+        sample = case.load()
+        assert sample.truth.sum() == pytest.approx(sample.support[1].sum(), rel=0.01)
+        if case.group == "plain":
+            assert jaccard(sample.truth, gs_chan_vese(*sample.support, sample.query)[0]) > 0.96
+
+
+def test_the_far_camera_only_foreshortens():
+    sample = next(iter(batch_cases((60,)).cases)).load()
+    assert sample.truth.sum() == pytest.approx(sample.support[1].sum() / 2, rel=0.02)
+
+
+def test_the_quick_chapter_has_every_figure_and_judges_by_the_scores(tmp_path):
+    made = segbench.paper("mcac", out=tmp_path, quick=True, jobs=1, isolate=False, progress=False)
+    chapter = made.chapters["mcac"]
+    assert made.failures.empty
+    exhibits = [exhibit for exhibit in chapter.exhibits if isinstance(exhibit, Exhibit)]
+    figures = {exhibit.stem.removeprefix("plots/mcac-fig") for exhibit in exhibits}
+    assert {"09", "10", "11", "12", "13", "14-17", "18-20", *map(str, range(21, 28))} <= figures
+    for exhibit in exhibits:
+        assert (tmp_path / f"{exhibit.stem}.{'csv' if exhibit.table else 'png'}").is_file()
+    verdicts = {claim.where: claim.verdict for claim in chapter.claims}
+    assert verdicts["Fig. 12-13"] == verdicts["Eq. 15"] == Verdict.REPRODUCED
+    # Other pictures than the paper's; and too few of them for a significant difference.
+    assert verdicts["Table 2"] == verdicts["Fig. 25"] == Verdict.NOT_COMPARABLE

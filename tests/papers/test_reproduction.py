@@ -1,0 +1,63 @@
+"""The frame round the papers' chapters, with a toy chapter in their place."""
+
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+import segbench
+from segbench.papers.study import Chapter, Claim, Verdict
+from segbench.reports.render.plots import boxplot, new_figure
+
+
+def toy_chapter(name):
+    def reproduce(study):
+        scores = study.run("deform:size=40", "identity", limit=2 if study.quick else 3).scores
+        figure, axes = new_figure(size=(3, 2))
+        boxplot(axes, {"identity": scores["epe"]}, "Error")
+        frame = scores.set_index("group")[["epe"]].assign(Printed=1.5)
+        exhibits = [
+            "Some <words>.",
+            study.figure(f"{name}-box", figure, title="A figure"),
+            study.table(f"{name}-scores", frame, title="A table", paper=["Printed"]),
+        ]
+        claims = [Claim("It is exact.", "Table 1", Verdict.of(scores["epe"].max() == 0), "Measured.")]
+        return Chapter(name, "An introduction.", exhibits, claims)
+
+    return SimpleNamespace(reproduce=reproduce)
+
+
+@pytest.fixture
+def paper(tmp_path, monkeypatch):
+    for name in ("mcac", "ddm"):
+        monkeypatch.setitem(sys.modules, f"segbench.papers.{name}", toy_chapter(name))
+    return lambda *which, **options: segbench.paper(
+        *which, out=tmp_path, isolate=False, progress=False, **options
+    )
+
+
+def test_the_page_shows_exhibits_and_verdicts(paper, tmp_path):
+    result = paper(quick=True)
+    page = result.page.read_text()
+    for text in ("Only USPS", "2 not reproduced", "quick form", "Printed (paper)", "Some &lt;words&gt;."):
+        assert text in page
+    assert (tmp_path / "tables/ddm-scores.csv").read_text().startswith("group,epe,Printed (paper)\n")
+    assert "MCAC,Table 1,It is exact.,not reproduced" in (tmp_path / "tables/claims.csv").read_text()
+    assert "not reproduced  It is exact." in result.text
+
+    paper("ddm")
+    assert (tmp_path / "plots/mcac-box.pdf").is_file()
+
+
+def test_the_published_copy_has_the_page_and_the_scores(paper, tmp_path):
+    result = paper("ddm", publish=tmp_path / "public")
+    assert (tmp_path / "public/index.html").read_text() == result.page.read_text()
+    assert (tmp_path / "public/plots/ddm-box.png").is_file()
+    published = segbench.load_results(tmp_path / "public")
+    assert len(published.scores) == 3
+    assert not published.pictures(published.scores.index)
+
+
+def test_an_unknown_paper_is_refused(paper):
+    with pytest.raises(segbench.InputError, match="Did you mean 'mcac'"):
+        paper("mac")
