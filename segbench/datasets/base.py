@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from segbench.datasets.benchmark import Benchmark
 from segbench.errors import InputError, unknown
 from segbench.tasks import TASK_NAMES
 from segbench.tasks.base import Case
@@ -27,6 +28,8 @@ class Dataset:
     name : what results call it. `open_dataset` appends the non-default parameters. A loader sets it only
         where the files turn out to be something else than was asked for, such as ``usps-blurred``.
     origin : the folder or file that a user's dataset came from, which tells namesakes apart.
+    reading : how its files were read, in a line: "object = 255, void = none, 3 of 120 empty".
+    benchmark : its ranking metric, its way of averaging, and whether it is whole.
     """
 
     task: str
@@ -37,6 +40,8 @@ class Dataset:
     paper: bool = False
     name: str = ""
     origin: str = ""
+    reading: str = ""
+    benchmark: Benchmark = field(default_factory=Benchmark)
 
 
 def dataset(task: str, *, name: str | None = None, version: str = "1") -> Callable[[Function], Function]:

@@ -27,6 +27,7 @@ class Sample:
     valid : False on the void pixels of a true mask.
     attributes : columns for ``scores.csv``, such as family, tilt or noise.
     exclude : under leave-one-out, the index of the query within the training set.
+    annotations : further truth by name, such as landmarks or occluded pixels, for metrics and pictures.
     """
 
     support: Support
@@ -35,6 +36,7 @@ class Sample:
     valid: np.ndarray | None = None
     attributes: Mapping[str, str | int | float] = field(default_factory=dict)
     exclude: int | None = None
+    annotations: Mapping[str, np.ndarray] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -51,13 +53,22 @@ class Case:
 
 @dataclass(frozen=True)
 class Metric:
-    """A column of ``scores.csv``. Tables print it with ``digits`` decimals, times 100 if ``percent``."""
+    """A column of ``scores.csv``. Tables print it with ``digits`` decimals, times 100 if ``percent``.
+
+    Attributes
+    ----------
+    version : raised whenever its values change, so that stored predictions are scored again.
+    weight : the key in `Task.score`'s answer that weighs a case where a dataset pools its cases. Jaccard
+        weighed by the union is the summed intersection over the summed union.
+    """
 
     name: str
     title: str
     higher_is_better: bool
     digits: int = 3
     percent: bool = False
+    version: int = 1
+    weight: str = ""
 
 
 class Task(ABC):
