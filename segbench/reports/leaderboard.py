@@ -194,7 +194,8 @@ def split(board: Board, attribute: str) -> dict[str, Board]:
 def _board(name: str, record: DatasetRecord, standings: list[Standing]) -> Board:
     task, cases = get_task(record.task), _set_aside(standings)
     rows = next(item.rows for item in standings if not item.aside)
-    metrics = [metric for metric in task.metrics if metric.name in rows and rows[metric.name].notna().any()]
+    usual = [metric for metric in task.metrics if not metric.special]
+    metrics = [metric for metric in usual if metric.name in rows and rows[metric.name].notna().any()]
     board = Board(name, record, task, metrics, standings, cases)
     _rank(board)
     return board

@@ -60,6 +60,7 @@ class Metric:
     version : raised whenever its values change, so that stored predictions are scored again.
     weight : the key in `Task.score`'s answer that weighs a case where a dataset pools its cases. Jaccard
         weighed by the union is the summed intersection over the summed union.
+    special : one benchmark's own, which tables show only where a dataset or the user names it.
     """
 
     name: str
@@ -69,6 +70,7 @@ class Metric:
     percent: bool = False
     version: int = 1
     weight: str = ""
+    special: bool = False
 
 
 class Task(ABC):

@@ -4,6 +4,8 @@ from scipy import ndimage
 
 from segbench.datasets.registry import open_dataset
 from segbench.metrics.matching import matching_scores
+from segbench.tasks.base import Sample
+from segbench.tasks.matching import TASK
 
 
 def square(left, shape=(20, 30)):
@@ -18,7 +20,10 @@ def shift(x, y, shape=(20, 30)):
 
 def test_the_planted_shift_is_perfect_and_x_comes_first():
     scores = matching_scores(square(2), square(6), shift(4, 0), shift(4, 0))
-    assert scores == {"matching_ratio": 1, "epe": 0, "pck": 1, "folds": 0, "collapsed": 0, "photometric": 0}
+    perfect = {m.name: float(m.higher_is_better) for m in TASK.metrics if m.name in scores}
+    assert scores == perfect | {"points": 100} and {"matching_ratio", "epe", "pck", "fl", "folds"} < set(
+        scores
+    )
 
 
 def test_hand_computed_identity():
@@ -40,6 +45,70 @@ def test_mirror_folds_everything_and_a_point_collapses_everything():
 def test_metrics_that_do_not_apply_are_absent():
     photo = np.random.default_rng(0).random((20, 30, 3), np.float32)
     assert set(matching_scores(photo, photo, shift(0, 0))) == {"folds", "collapsed", "photometric"}
+
+
+def test_what_cannot_be_measured_is_absent():
+    photo, noise = np.random.default_rng(0).random((2, 20, 30, 3), np.float32)
+    sparse = np.full((20, 30, 2), np.nan, np.float32)
+    sparse[::2, ::2] = 1
+    scores = matching_scores(
+        photo, photo, 50 * noise[..., :2], sparse, {"occluded": np.zeros((20, 30), bool)}
+    )
+    assert {"epe", "epe_matched", "epe_slow"} < set(scores)
+    assert not {"folds", "collapsed", "epe_unmatched", "epe_medium", "epe_fast"} & set(scores)
+    assert matching_scores(0 * square(2), 0 * square(2), shift(0, 0)) == {}
+    assert "matching_ratio" not in matching_scores(square(2), 0 * square(2), shift(0, 0))
+
+
+def test_a_failure_scores_as_no_motion_but_earns_no_folds():
+    scores = TASK.score(Sample((square(2),), square(6), shift(4, 0)), None)
+    assert scores["epe"] == 4 and not {"folds", "collapsed"} & set(scores)
+
+
+@pytest.mark.parametrize(("speed", "error", "fl"), [(0, 3, 0), (0, 3.1, 1), (100, 4.9, 0), (100, 5.1, 1)])
+def test_an_outlier_is_wrong_by_3_pixels_and_by_5_percent(speed, error, fl):
+    assert matching_scores(square(2), square(6), shift(speed, error), shift(speed, 0))["fl"] == fl
+
+
+def test_pck_image_takes_the_targets_longer_side():
+    for width, right in ((100, 1), (99, 0)):
+        scores = matching_scores(square(2), square(6, (20, width)), shift(0, 0), shift(3, 4))
+        assert (scores["pck_image"], scores["pck_5"], scores["pck"]) == (right, 1, 0)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_parts_pool_to_the_whole(seed):
+    rng = np.random.default_rng(seed)
+    photo = rng.random((20, 30), np.float32)
+    truth = rng.normal(0, 25, (20, 30, 2)).astype(np.float32)
+    flow = truth + rng.normal(0, 3, truth.shape).astype(np.float32)
+    truth[rng.random((20, 30)) < 0.3] = np.nan
+    occluded, foreground = rng.random((2, 20, 30)) < 0.4
+    scores = matching_scores(photo, photo, flow, truth, {"occluded": occluded, "foreground": foreground})
+
+    weights = {metric.name: metric.weight for metric in TASK.metrics}
+    for whole, *parts in [
+        ["epe", "matched", "unmatched"],
+        ["epe", "slow", "medium", "fast"],
+        ["fl", "bg", "fg"],
+    ]:
+        total = sum(scores[f"{whole}_{part}"] * scores[weights[f"{whole}_{part}"]] for part in parts)
+        assert total == pytest.approx(scores[whole] * scores[weights[whole]])
+    errors, speeds = np.linalg.norm(flow - truth, axis=2), np.linalg.norm(truth, axis=2)
+    assert scores["epe_unmatched"] == pytest.approx(np.nanmean(errors[occluded]))
+    assert scores["epe_fast"] == pytest.approx(errors[speeds > 40].mean())
+    assert scores["epe_slow"] == pytest.approx(errors[speeds < 10].mean())
+    assert scores["points_fg"] == np.isfinite(errors[foreground]).sum()
+
+
+def test_the_targets_mask_is_pulled_back_along_the_flow():
+    photo = np.full((20, 30), 0.5, np.float32)
+    masks = {"reference_mask": square(2) > 0, "target_mask": square(6, (20, 16)) > 0}
+    jaccards = [
+        matching_scores(photo, photo[:, :16], shift(x, 0), None, masks)["mask_jaccard"]
+        for x in (4, 0, -4, 99)
+    ]
+    assert jaccards == [1, 6 / 14, 2 / 18, 0]
 
 
 @pytest.mark.parametrize("seed", range(8))

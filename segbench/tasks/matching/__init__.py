@@ -8,16 +8,46 @@ from segbench.errors import InvalidPredictionError
 from segbench.tasks.base import Extras, Metric, Sample, Support, Task, as_array
 
 
+def _error(name: str, title: str, weight: str) -> Metric:
+    return Metric(name, title, higher_is_better=False, digits=2, weight=weight)
+
+
+def _pck(name: str, title: str, *, special: bool = True) -> Metric:
+    return Metric(
+        name, title, higher_is_better=True, digits=1, percent=True, weight="points", special=special
+    )
+
+
+def _outliers(name: str, title: str, weight: str) -> Metric:
+    return Metric(name, title, higher_is_better=False, digits=2, percent=True, weight=weight, special=True)
+
+
 class Matching(Task):
     name = "matching"
     arguments = ("reference", "target")
     metrics = (
-        Metric("epe", "End-point error (px)", higher_is_better=False, digits=2),
-        Metric("matching_ratio", "P (%)", higher_is_better=True, digits=1, percent=True),
-        Metric("folds", "Folds (%)", higher_is_better=False, digits=2, percent=True),
-        Metric("pck", "Within 3 px (%)", higher_is_better=True, digits=1, percent=True),
-        Metric("collapsed", "Collapsed (%)", higher_is_better=False, digits=1, percent=True),
+        _error("epe", "End-point error (px)", "points"),
+        Metric("matching_ratio", "P (%)", higher_is_better=True, digits=1, percent=True, version=2),
+        Metric("mask_jaccard", "Transferred mask's Jaccard", higher_is_better=True),
+        _pck("pck_box", "PCK@0.1 of the box (%)", special=False),
+        Metric("rtre", "Median rTRE", higher_is_better=False, digits=4),
+        Metric("folds", "Folds (%)", higher_is_better=False, digits=2, percent=True, version=2),
+        _pck("pck", "Within 3 px (%)", special=False),
+        Metric("collapsed", "Collapsed (%)", higher_is_better=False, digits=1, percent=True, version=2),
         Metric("photometric", "Photometric error", higher_is_better=False),
+        _pck("pck_1", "Within 1 px (%)"),
+        _pck("pck_5", "Within 5 px (%)"),
+        _pck("pck_image", "PCK@0.05 of the picture (%)"),
+        _pck("pck_box_5", "PCK@0.05 of the box (%)"),
+        _pck("pck_box_15", "PCK@0.15 of the box (%)"),
+        _outliers("fl", "Fl-all (%)", "points"),
+        _outliers("fl_bg", "Fl-bg (%)", "points_bg"),
+        _outliers("fl_fg", "Fl-fg (%)", "points_fg"),
+        _error("epe_matched", "Matched (px)", "points_matched"),
+        _error("epe_unmatched", "Unmatched (px)", "points_unmatched"),
+        _error("epe_slow", "s0-10 (px)", "points_slow"),
+        _error("epe_medium", "s10-40 (px)", "points_medium"),
+        _error("epe_fast", "s40+ (px)", "points_fast"),
     )
     default_methods = ("arap", "ddm-continuous", "idm", "dis", "tvl1", "identity")
     quick_datasets = ("deform",)
@@ -35,7 +65,11 @@ class Matching(Task):
     def score(self, sample: Sample, prediction: np.ndarray | None) -> dict[str, float]:
         from segbench.metrics.matching import matching_scores
 
-        return matching_scores(sample.support[0], sample.query, _or_still(sample, prediction), sample.truth)
+        flow = _or_still(sample, prediction)
+        scores = matching_scores(sample.support[0], sample.query, flow, sample.truth, sample.annotations)
+        # A failure deforms nothing, which must not pass for a flow without folds.
+        unmeasured = ("folds", "collapsed") if prediction is None else ()
+        return {name: value for name, value in scores.items() if name not in unmeasured}
 
     def draw(self, sample: Sample, prediction: np.ndarray | None, extras: Extras) -> np.ndarray:
         from segbench.imaging import drawing
