@@ -11,7 +11,7 @@ from segbench.datasets.registry import builtin_datasets
 from segbench.formats.flow import read_flow, write_flow
 from segbench.formats.images import read_image, write_image
 from segbench.formats.masks import read_mask, write_mask
-from segbench.tasks import TASK_NAMES, get_task
+from segbench.tasks import BUILTIN_TASKS, get_task
 
 from .common import Timed
 
@@ -41,7 +41,7 @@ class Datasets(Timed):
 
 
 class Folders(Timed):
-    params = TASK_NAMES
+    params = BUILTIN_TASKS
     param_names = ("task",)
 
     def setup(self, task: str) -> None:

@@ -20,6 +20,8 @@ class Checked:
     method: str
     slips: list[str]
     notes: list[str]
+    #: False if the task has no planted cases, so that the method was only loaded.
+    tried: bool = True
 
     @property
     def ok(self) -> bool:
@@ -43,10 +45,12 @@ def check(method: Any, *, task: str | None = None, timeout: float = 60.0) -> lis
 
 
 def _check(recipe: Recipe, timeout: float) -> Checked:
+    if not (cases := planted_cases(recipe.info.task)):
+        return Checked(recipe.info.task, recipe.name, [], ["Its task has no planted cases."], tried=False)
     findings: dict[Finding, list[str]] = {}
     answered = []
     with isolated(recipe, timeout=timeout) as call:
-        for case in planted_cases(recipe.info.task):
+        for case in cases:
             outcomes = call(case.support, case.queries)
             if finding := _judge(case, outcomes):
                 findings.setdefault(finding, []).append(case.title)
@@ -83,6 +87,12 @@ def _judge(case: Planted, outcomes: list[Outcome]) -> Finding | None:
 def _same(first: list[Outcome], second: list[Outcome]) -> bool:
     """Equal but for rounding, which sums over several threads leave."""
     return all(
-        b.prediction is not None and np.allclose(np.asarray(a.prediction), b.prediction, atol=1e-3)
+        b.prediction is not None
+        and np.shape(one := np.asarray(a.prediction)) == b.prediction.shape
+        and (
+            np.allclose(one, b.prediction, atol=1e-3)
+            if one.dtype.kind == "f"
+            else (one == b.prediction).all()
+        )
         for a, b in zip(first, second, strict=True)
     )

@@ -2,19 +2,22 @@
 
 import shutil
 from collections.abc import Iterator, Mapping
+from inspect import cleandoc
 from pathlib import Path
 from textwrap import fill, indent
 
 from segbench.api.listing import available
+from segbench.catalog import parameters_of
+from segbench.datasets.registry import load_plug_in, plug_in_datasets
 from segbench.errors import unknown
 from segbench.spec import Parameter, format_value
-from segbench.tasks import TASK_NAMES
+from segbench.tasks import BUILTIN_TASKS, get_task
 
 
 def overview(task: str | None = None) -> Iterator[str]:
     """A line for each dataset and method, task by task."""
     found = available()
-    for name in [task] if task else TASK_NAMES:
+    for name in [task] if task else BUILTIN_TASKS:
         yield f"{name.capitalize()} datasets"
         yield from (_row(f"  {item.name:<18}", item.summary) for item in found.datasets if item.task == name)
         yield f"\n{name.capitalize()} methods"
@@ -24,19 +27,35 @@ def overview(task: str | None = None) -> Iterator[str]:
                 f"  {info.name:<18}{info.kind:<18}", info.summary + f" Not installed: {hint}." * bool(hint)
             )
         yield ""
-    if found.plug_ins:
-        yield "Methods from plug-ins"
-        yield from (f"  {name:<17} {place}" for name, place in found.plug_ins.items())
-        yield ""
+    for title, places in (
+        ("Tasks", found.plug_in_tasks),
+        ("Datasets", found.plug_in_datasets),
+        ("Methods", found.plug_ins),
+    ):
+        if places:
+            yield f"{title} from plug-ins"
+            yield from (f"  {name:<17} {place}" for name, place in places.items())
+            yield ""
     yield "`segbench list NAME` gives the parameters. Set them as NAME:key=value,key=value."
 
 
 def details(name: str) -> Iterator[str]:
-    """The documentation of every dataset and method with this name, or of the methods in a user's file."""
+    """The documentation of all that has this name, or of the methods in a user's file."""
     found = available()
-    if name not in (names := {item.name for item in found.datasets} | {item.name for item in found.methods}):
-        if name not in found.plug_ins and not Path(name).exists():
-            raise unknown("task, dataset or method", name, [*TASK_NAMES, *sorted(names), *found.plug_ins])
+    builtins = {item.name for item in [*found.datasets, *found.methods]}
+    names = builtins | found.plug_in_datasets.keys() | found.plug_in_tasks.keys()
+    if name not in names and name not in found.plug_ins and not Path(name).exists():
+        raise unknown("task, dataset or method", name, [*BUILTIN_TASKS, *sorted(names), *found.plug_ins])
+    if name in found.plug_in_tasks:
+        task = get_task(name)
+        metrics = ", ".join(metric.name for metric in task.metrics)
+        text = f"A method takes {', '.join(task.arguments)}. The metrics are {metrics}."
+        yield from _entry(f"{name}: a task", f"{cleandoc(task.__doc__ or '')}\n{text}".strip(), {})
+    if name in found.plug_in_datasets:
+        function = load_plug_in(plug_in_datasets()[name])
+        title = f"{name}: a {function.segbench_dataset[0]} dataset"
+        yield from _entry(title, cleandoc(function.__doc__ or ""), parameters_of(function))
+    if name not in names or (name in found.plug_ins and name not in builtins):
         from segbench.plan.recipes import describe
 
         for own in describe(name):

@@ -52,7 +52,8 @@ def check(
     """Try a method on planted cases, and name the usual slips."""
     checks = segbench.check(method, task=task, timeout=timeout)
     for checked in checks:
-        echo(f"{checked.method} ({checked.task}): {'ok' if checked.ok else 'FAILED'}")
+        verdict = "not checked" if not checked.tried else "ok" if checked.ok else "FAILED"
+        echo(f"{checked.method} ({checked.task}): {verdict}")
         for line in [*checked.slips, *(f"Note: {note}" for note in checked.notes)]:
             echo(f"  {line}")
     raise Exit(0 if all(checked.ok for checked in checks) else 1)
@@ -65,9 +66,9 @@ def list_(
 ) -> None:
     """List the datasets and methods, or describe one."""
     from segbench.cli.listing import details, overview
-    from segbench.tasks import TASK_NAMES
+    from segbench.tasks import BUILTIN_TASKS
 
-    echo("\n".join(overview(name) if name is None or name in TASK_NAMES else details(name)).rstrip())
+    echo("\n".join(overview(name) if name is None or name in BUILTIN_TASKS else details(name)).rstrip())
 
 
 def fetch(

@@ -14,7 +14,7 @@ from segbench.datasets.description import FILE_NAME, Description, read_descripti
 from segbench.errors import InputError, unknown
 from segbench.formats.folders import entries, normal
 from segbench.spec import Parameter, bind, label
-from segbench.tasks import TASK_NAMES, get_layout
+from segbench.tasks import BUILTIN_TASKS, PLUG_IN_TASKS, get_layout, has_part
 from segbench.tasks.base import Case, Sample
 from segbench.tasks.layout import Problems
 
@@ -51,7 +51,15 @@ def open_folder(folder: Path, given: Mapping[str, Any]) -> Dataset:
 
 
 def _task_of(folder: Path) -> str:
-    tasks = [task for task in TASK_NAMES if get_layout(task).recognises(folder)]
+    tasks = [task for task in BUILTIN_TASKS if get_layout(task).recognises(folder)]
+    patterns = {task: get_layout(task).pattern for task in BUILTIN_TASKS}
+    for task in () if tasks else PLUG_IN_TASKS:  # installing a task never changes how a folder is read
+        try:
+            if has_part(task, "layout"):
+                patterns[task] = get_layout(task).pattern
+                tasks += [task] if get_layout(task).recognises(folder) else []
+        except InputError as error:
+            patterns[task] = str(error)
     if len(tasks) > 1 and "recognition" in tasks:
         # Its mark is the weakest: train and test are also natural names for groups.
         tasks.remove("recognition")
@@ -60,8 +68,8 @@ def _task_of(folder: Path) -> str:
             f'{folder}: fits {" and ".join(tasks)}. Write task = "{tasks[0]}" in its {FILE_NAME}.'
         )
     if not tasks:
-        patterns = "".join(f"\n  {task}: {get_layout(task).pattern}" for task in TASK_NAMES)
-        raise InputError(f"{folder}: is in none of the layouts of a dataset:{patterns}")
+        listed = "".join(f"\n  {task}: {pattern}" for task, pattern in patterns.items())
+        raise InputError(f"{folder}: is in none of the layouts of a dataset:{listed}")
     return tasks[0]
 
 

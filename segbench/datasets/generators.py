@@ -16,7 +16,7 @@ from segbench.datasets.base import Dataset
 from segbench.datasets.users_code import UsersCode
 from segbench.errors import InputError, unknown
 from segbench.spec import bind, label
-from segbench.tasks import get_layout, get_task
+from segbench.tasks import get_layout, get_task, has_part
 from segbench.tasks.base import Case, Sample, Support
 
 _OPTIONAL_KEYS = ("truth", "valid", "case", "group", "attributes")
@@ -42,9 +42,12 @@ def open_file(path: Path, given: Mapping[str, Any]) -> Dataset:
     return open_function(found[name], settings, code)
 
 
-def open_function(function: Any, given: Mapping[str, Any], code: UsersCode | None = None) -> Dataset:
+def open_function(
+    function: Any, given: Mapping[str, Any], code: UsersCode | None = None, name: str = ""
+) -> Dataset:
     """Open a decorated function. Its first case is made at once, so that a slip shows early."""
-    task, name, version = function.segbench_dataset
+    task, marked_name, version = function.segbench_dataset
+    name = name or marked_name
     settings = bind(name, parameters_of(function), given)
     code = code or UsersCode(
         getattr(getattr(inspect.unwrap(function), "__code__", None), "co_filename", name)
@@ -94,11 +97,23 @@ def _cases(task: str, name: str, code: UsersCode, items: Any) -> Iterator[Case]:
         raise InputError(f"dataset {name}: yields no cases.")
 
 
+class _PlainArrays:
+    """For a task without a layout, a case holds copies of the arrays as they were given."""
+
+    def support(self, *values: Any) -> Support:
+        return tuple(map(np.array, values))
+
+    def samples(self, support: Support, query: Any, truth: Any, valid: Any) -> list[Sample]:
+        truth, valid = (None if value is None else np.array(value) for value in (truth, valid))
+        return [Sample(support, np.array(query), truth, valid)]
+
+
 class _Converter:
     """Checks the dicts of one pass, and lets neighbours share an equal support."""
 
     def __init__(self, task: str) -> None:
-        self._task, self._layout = get_task(task), get_layout(task)
+        self._task = get_task(task)
+        self._layout = get_layout(task) if has_part(task, "layout") else _PlainArrays()
         self._given: tuple[Any, ...] = ()
         self._support: Support = ()
         self._seen: set[tuple[str, str]] = set()

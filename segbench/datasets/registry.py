@@ -5,13 +5,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import cache
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from segbench.catalog import Builtin, read_catalog
-from segbench.datasets.base import Dataset
 from segbench.errors import InputError, unknown
 from segbench.spec import bind, label, split_spec
+
+if TYPE_CHECKING:
+    from segbench.datasets.base import Dataset
 
 
 @cache
@@ -20,12 +23,33 @@ def builtin_datasets() -> dict[str, Builtin]:
     return {item.name: item for item in read_catalog("datasets")}
 
 
-def open_dataset(spec: Any, /, **settings: Any) -> Dataset:
-    """Open a dataset: a built-in's name, a folder, a ``.py`` file or a function marked with ``@dataset``.
+def plug_in_datasets() -> dict[str, EntryPoint]:
+    """The datasets that installed packages offer in the entry-point group ``segbench.datasets``, by name."""
+    entries = entry_points(group="segbench.datasets")
+    return {entry.name: entry for entry in entries if entry.name not in builtin_datasets()}
+
+
+def load_plug_in(entry: EntryPoint) -> Any:
+    """The function behind an entry point."""
+    where = f"the plug-in {entry.name} ({entry.value})"
+    try:
+        function = entry.load()
+    except Exception as error:
+        raise InputError(f"{where} cannot be loaded: {type(error).__name__}: {error}") from error
+    if not hasattr(function, "segbench_dataset"):
+        raise InputError(f"{where} is not marked with @segbench.dataset.")
+    return function
+
+
+def open_dataset(spec: Any, /, **settings: Any) -> "Dataset":
+    """Open a dataset: a name, a folder, a ``.py`` file or a function marked with ``@dataset``.
 
     Parameters follow the name or path, as in ``"davis:year=2017"``, or are given as keywords. A built-in's
-    name wins over a folder of that name, which is then written ``./NAME``. A `Dataset` is returned as it is.
+    name wins over a folder of that name, which is then written ``./NAME``; a plug-in's does not.
+    A `Dataset` is returned as it is.
     """
+    from segbench.datasets.base import Dataset  # which needs numpy, as listing must not
+
     if isinstance(spec, Dataset):
         bind(spec.name or "dataset", {}, settings)
         return spec if spec.name else replace(spec, name="dataset")
@@ -46,15 +70,19 @@ def open_dataset(spec: Any, /, **settings: Any) -> Dataset:
         return _open_builtin(builtin_datasets()[name], typed | settings)
     if os.path.exists(name) or os.sep in name or name.lower().endswith(".py"):  # noqa: PTH110
         return _open_path(name, typed | settings)
+    if entry := plug_in_datasets().get(name):
+        from segbench.datasets.generators import open_function
+
+        # Like a built-in, it is the same dataset wherever it is installed.
+        return replace(open_function(load_plug_in(entry), typed | settings, name=name), origin="")
     if (start := name.partition(":")[0]) in builtin_datasets():
         parameters = ", ".join(builtin_datasets()[start].parameters)
         raise InputError(f"{spec}: write parameters as {start}:key=value. It has {parameters}.")
-    raise InputError(
-        f"{unknown('dataset', name, sorted(builtin_datasets()))} Or give a folder or a .py file."
-    )
+    names = sorted([*builtin_datasets(), *plug_in_datasets()])
+    raise InputError(f"{unknown('dataset', name, names)} Or give a folder or a .py file.")
 
 
-def _open_builtin(declared: Builtin, given: Mapping[str, Any]) -> Dataset:
+def _open_builtin(declared: Builtin, given: Mapping[str, Any]) -> "Dataset":
     given = {
         key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in given.items()
     }
@@ -64,7 +92,7 @@ def _open_builtin(declared: Builtin, given: Mapping[str, Any]) -> Dataset:
     return replace(opened, name=label(opened.name or declared.name, settings), version=version)
 
 
-def _open_path(text: str, given: Mapping[str, Any]) -> Dataset:
+def _open_path(text: str, given: Mapping[str, Any]) -> "Dataset":
     from segbench.datasets.description import FILE_NAME
     from segbench.datasets.folder import open_folder
     from segbench.datasets.generators import open_file

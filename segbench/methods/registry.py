@@ -54,7 +54,7 @@ def method(
 
     Parameters
     ----------
-    task : "segmentation", "matching" or "recognition"
+    task : "segmentation", "matching", "recognition", or that of a plug-in
     name : defaults to the function's name, with hyphens for underscores.
     kind, citation, departures : shown in reports. Departures are from the cited method.
     depends : files or folders that the method reads, relative to its source file. A change reruns it.

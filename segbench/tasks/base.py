@@ -82,8 +82,8 @@ class Task(ABC):
     #: The first one ranks.
     metrics: tuple[Metric, ...]
     #: What runs without ``-m``, and what ``segbench run`` alone runs on.
-    default_methods: tuple[str, ...]
-    quick_datasets: tuple[str, ...]
+    default_methods: tuple[str, ...] = ()
+    quick_datasets: tuple[str, ...] = ()
     #: If set, a method gets this many queries at once, stacked, and returns as many predictions.
     batch: int | None = None
     #: Each case is right or wrong, independently of the others; groups are the true classes.
@@ -120,12 +120,14 @@ class Task(ABC):
     def score(self, sample: Sample, prediction: np.ndarray | None) -> dict[str, float]:
         """The metrics that apply to the sample. A prediction of None is a failure, and scores as a miss."""
 
-    @abstractmethod
     def draw(self, sample: Sample, prediction: np.ndarray | None, extras: Extras) -> np.ndarray:
-        """A small uint8 RGB picture of the prediction beside the truth, for galleries."""
+        """A small uint8 RGB picture of the prediction beside the truth. Without it, there is no gallery."""
+        raise NotImplementedError(f"{self.name} draws no pictures")
 
     def gallery(self, losses: np.ndarray) -> Sequence[tuple[str, int]]:
         """Which cases to draw, as (caption, index), given each one's loss (lower is better)."""
+        if type(self).draw is Task.draw:
+            return []
         order = np.argsort(losses, kind="stable")
         return [("best", order[0]), ("median", order[len(order) // 2]), ("worst", order[-1])]
 
