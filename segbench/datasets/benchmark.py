@@ -28,6 +28,8 @@ class Benchmark:
     subset : what part of the benchmark these cases are, as in "1 of 200 pairs"; empty for the whole.
     tuned_on : what part of these cases the built-in methods were tuned on, as in "all 5 clips".
     published : shown beside the scores, unless the cases are a subset.
+    unweighted : metrics whose cases weigh alike even where the others' are pooled. KITTI pools its outliers
+        over pixels, but averages the end-point error over pairs.
     """
 
     metrics: tuple[str, ...] = ()
@@ -35,3 +37,4 @@ class Benchmark:
     subset: str = ""
     tuned_on: str = ""
     published: tuple[Published, ...] = ()
+    unweighted: tuple[str, ...] = ()
