@@ -14,17 +14,21 @@ _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 def segmentation_scores(
     truth: np.ndarray, prediction: np.ndarray, valid: np.ndarray | None = None
 ) -> dict[str, float]:
-    """All five metrics. Pixels where ``valid`` is False count as background in both masks."""
+    """Every metric, and the area of the ``union``. Pixels that are not ``valid`` are background in both."""
     if valid is not None:
         truth, prediction = truth & valid, prediction & valid
-    overlap = jaccard(truth, prediction)
+    overlap, boundary = jaccard(truth, prediction), boundary_f(truth, prediction)
     largest, percentile = hausdorff(truth, prediction)
     return {
         "jaccard": overlap,
         "dice": 2 * overlap / (1 + overlap),
-        "boundary_f": boundary_f(truth, prediction),
+        "boundary_f": boundary,
+        "j_and_f": (overlap + boundary) / 2,
+        "precision": precision(truth, prediction),
+        "recall": recall(truth, prediction),
         "hausdorff": largest,
         "hd95": percentile,
+        "union": float(np.count_nonzero(truth | prediction)),
     }
 
 
@@ -34,15 +38,26 @@ def jaccard(truth: np.ndarray, prediction: np.ndarray) -> float:
     return float(np.count_nonzero(truth & prediction) / union) if union else 1.0
 
 
+def precision(truth: np.ndarray, prediction: np.ndarray) -> float:
+    """The share of the predicted pixels that are true. An empty prediction gets 1 only if it is right."""
+    area = np.count_nonzero(prediction)
+    return float(np.count_nonzero(truth & prediction) / area) if area else float(not truth.any())
+
+
+def recall(truth: np.ndarray, prediction: np.ndarray) -> float:
+    """The share of the true pixels that are predicted. An absent object gets 1 only if none are."""
+    return precision(prediction, truth)
+
+
 def boundary_f(truth: np.ndarray, prediction: np.ndarray) -> float:
     """The boundary F-measure of DAVIS (Perazzi et al., CVPR 2016), on its half-pixel boundary map."""
     tolerance = math.ceil(BOUNDARY_TOLERANCE * math.hypot(*truth.shape))
     true, found = (_transitions(mask) for mask in _crop(truth, prediction))
     if not (true.any() and found.any()):
         return float(true.any() == found.any())
-    precision = np.mean(_distances(found, true, tolerance + 1) <= tolerance)
-    recall = np.mean(_distances(true, found, tolerance + 1) <= tolerance)
-    return float(2 * precision * recall / (precision + recall)) if precision + recall else 0.0
+    right = np.mean(_distances(found, true, tolerance + 1) <= tolerance)
+    reached = np.mean(_distances(true, found, tolerance + 1) <= tolerance)
+    return float(2 * right * reached / (right + reached)) if right + reached else 0.0
 
 
 def hausdorff(truth: np.ndarray, prediction: np.ndarray) -> tuple[float, float]:

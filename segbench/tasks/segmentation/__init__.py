@@ -13,9 +13,12 @@ class Segmentation(Task):
     name = "segmentation"
     arguments = ("template", "mask", "image")
     metrics = (
-        Metric("jaccard", "Jaccard", higher_is_better=True),
+        Metric("jaccard", "Jaccard", higher_is_better=True, weight="union"),
         Metric("dice", "Dice", higher_is_better=True),
         Metric("boundary_f", "Boundary F", higher_is_better=True),
+        Metric("j_and_f", "J&F", higher_is_better=True),
+        Metric("precision", "Precision", higher_is_better=True),
+        Metric("recall", "Recall", higher_is_better=True),
         Metric("hausdorff", "Hausdorff (px)", higher_is_better=False, digits=1),
         Metric("hd95", "HD95 (px)", higher_is_better=False, digits=1),
     )
@@ -41,7 +44,9 @@ class Segmentation(Task):
             return {}
         if prediction is None:
             diagonal = math.hypot(*sample.truth.shape)
-            return {metric.name: 0.0 if metric.higher_is_better else diagonal for metric in self.metrics}
+            worst = {metric.name: 0.0 if metric.higher_is_better else diagonal for metric in self.metrics}
+            # The largest union that any answer can have, so that failing never pays where cases are pooled.
+            return worst | {"union": float(sample.truth.size)}
         return segmentation_scores(sample.truth, prediction, sample.valid)
 
     def draw(self, sample: Sample, prediction: np.ndarray | None, extras: Extras) -> np.ndarray:
