@@ -7,11 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from segbench.datasets.base import Dataset, dataset, locate
+from segbench.datasets.benchmark import Benchmark
+from segbench.datasets.subsets import portion, shortfall
 from segbench.errors import InputError
 from segbench.formats.files import reading
 from segbench.formats.folders import files_in, folders_in
 from segbench.formats.images import IMAGE_SUFFIXES, as_rgb, read_image
 from segbench.tasks.base import Case, Sample, Support
+
+SCENES = ("bark", "bikes", "boat", "graf", "leuven", "trees", "ubc", "wall")
+_PAIRS = {(scene, f"img{view}") for scene in SCENES for view in range(2, 7)}
+_TUNING_PAIRS = {pair for pair in _PAIRS if pair[0] in ("boat", "graf")} | {("wall", "img3")}
 
 
 @dataset("segmentation")
@@ -33,9 +39,13 @@ def oxford(*, path: str = "") -> Dataset:
                 cases.append(Case(scene.resolve().name, name, load))
     if not cases:
         raise InputError(f"oxford: {root} has no scene with img1, img2 and H1to2p.")
-    return Dataset(
-        "segmentation", cases, note="The region is drawn on a flat scene, so it has no visible outline."
+    pairs = {(case.group, case.name) for case in cases}
+    benchmark = Benchmark(
+        subset=shortfall(pairs=(len(pairs), len(_PAIRS))) or ("" if pairs == _PAIRS else "other scenes"),
+        tuned_on=portion(len(pairs & _TUNING_PAIRS), len(pairs), "pairs"),
     )
+    note = "The region is drawn on a flat scene, so it has no visible outline."
+    return Dataset("segmentation", cases, note=note, benchmark=benchmark)
 
 
 def read_homography(path: Path) -> np.ndarray:

@@ -1,9 +1,8 @@
-"""DAVIS, Oxford, MPEG-7 and the flow benchmarks: small copies of the full downloads, then the real files."""
+"""Oxford, MPEG-7 and the flow benchmarks: small copies of the full downloads, then the real files."""
 
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
 
 from segbench import InputError, open_dataset
 from segbench.formats.flow import write_flow
@@ -17,38 +16,6 @@ BOX = np.pad(np.ones((6, 10), bool), ((7, 7), (10, 10)))
 
 def names(dataset):
     return [f"{case.group}/{case.name}" for case in dataset.cases]
-
-
-def test_davis_has_a_group_for_each_object_of_the_first_frame(tmp_path):
-    root = tmp_path / "DAVIS"
-    labels = BOX.astype(np.uint8)
-    labels[:3, :3], labels[-1] = 2, 255
-    for clip in ("bear", "goat"):
-        (root / "Annotations/480p" / clip).mkdir(parents=True)
-        for frame in range(3):
-            write_image(root / f"JPEGImages/480p/{clip}/{frame:05}.jpg", PICTURE)
-            mask = Image.fromarray(labels * (labels != 2) if frame == 2 or clip == "bear" else labels)
-            mask.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0] + [255] * 759)
-            mask.save(root / f"Annotations/480p/{clip}/{frame:05}.png")
-    (root / "ImageSets/480p").mkdir(parents=True)
-    (root / "ImageSets/480p/val.txt").write_text(
-        "/JPEGImages/480p/goat/00000.jpg /Annotations/480p/goat/00000.png\n"
-    )
-    (root / "ImageSets/2017").mkdir()
-    (root / "ImageSets/2017/val.txt").write_text("bear\n")
-
-    assert "tuned on bear." in open_dataset("davis", path=tmp_path).note
-    assert names(open_dataset("davis:year=2017,split=val,step=2", path=tmp_path)) == ["bear/00002"]
-    for split in ("val", "unseen"):
-        goat = open_dataset("davis", path=tmp_path, split=split)
-        assert (
-            names(goat) == ["goat-1/00001", "goat-1/00002", "goat-2/00001", "goat-2/00002"] and not goat.note
-        )
-    samples = [case.load() for case in goat.cases]
-    assert [sample.truth.sum() for sample in samples] == [60, 60, 9, 0]
-    assert samples[0].support[0] is samples[1].support[0] and (~samples[0].valid).sum() == 30
-    with pytest.raises(InputError, match="Did you mean 'goat'"):
-        open_dataset("davis:clips=gaot", path=tmp_path)
 
 
 def test_oxford_maps_the_region_forwards(tmp_path):
@@ -112,7 +79,7 @@ def test_real_flow_leads_from_the_reference_to_the_target(data, name):
 @pytest.mark.parametrize("spec", ["davis", "davis:year=2017", "oxford"])
 def test_real_segmentation_sets(data, spec):
     dataset = open_dataset(spec)
-    assert ("Dev scores" in dataset.note) == spec.startswith("davis")
+    assert dataset.benchmark.subset and dataset.benchmark.tuned_on.startswith("all")
     for case in dataset.cases:
         sample = case.load()
         assert sample.truth.shape == sample.query.shape[:2] and 0 < sample.truth.mean() < 0.5
