@@ -3,18 +3,22 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from segbench.caching import Cached
 from segbench.datasets.base import Dataset, dataset, locate
+from segbench.datasets.benchmark import Benchmark
+from segbench.datasets.subsets import shortfall
 from segbench.errors import InputError
 from segbench.formats.folders import files_in, folders_in
 from segbench.formats.images import IMAGE_SUFFIXES, border
 from segbench.formats.masks import read_silhouette
 from segbench.ranges import check_whole
 from segbench.tasks.base import Case, Sample
+from segbench.tasks.matching import SILHOUETTE_METRICS, WITHOUT_TRUTH
 
 #: The share of the canvas that a shape's longer side takes.
 FILL = 0.8
@@ -43,14 +47,16 @@ def mpeg7(*, path: str = "", size: int = 80, targets: int = 4) -> Dataset:
     cases = []
     for name, numbered in sorted(classes.items()):
         first, *others = (file for _, file in sorted(numbered))
-        reference = lru_cache(maxsize=1 if size else 0)(partial(read_shape, first, size))
+        reference = Cached(partial(read_shape, first, size), 1 if size else 0)
         cases += [Case(name, file.stem, partial(_load, reference, file, size)) for file in others[:targets]]
     if not cases:
         raise InputError(
             f"mpeg7: {root} has no two pictures of one class, such as bird-1.gif and bird-2.gif."
         )
     scaled = f" Shapes are scaled and centred on {size} x {size} pixels." if size else ""
-    return Dataset("matching", cases, note=f"There is no true flow, so methods are not ranked.{scaled}")
+    subset = shortfall(classes=(len(classes), 70), pairs=(len(cases), 280))
+    benchmark = Benchmark(SILHOUETTE_METRICS, "group", subset, tuned_on="some of the shapes (arap only)")
+    return Dataset("matching", cases, note=WITHOUT_TRUTH + scaled, benchmark=benchmark)
 
 
 def read_shape(file: Path, size: int) -> np.ndarray:

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from hashlib import sha256
 from pathlib import Path
 from urllib.parse import unquote
@@ -16,6 +16,7 @@ _UNSAFE = re.compile(
     r'(?i)[\x00-\x1f\x7f/\\:*?"<>|]|^[. ]|[. ]$|^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)).'
 )
 _LONGEST_NAME = 200
+_DEEPEST = 3
 
 
 def entries(folder: Path) -> list[Path]:
@@ -38,17 +39,24 @@ def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
     return [entry for entry in entries(folder) if entry.suffix.lower() in suffixes]
 
 
-def root_with(folder: Path, name: str) -> Path:
-    """The folder that holds ``name``: this one, or one of its own, as unpacking an archive leaves it."""
-    found = (
-        [folder] if (folder / name).is_dir() else [sub for sub in folders_in(folder) if (sub / name).is_dir()]
-    )
+def nearest_folders(folder: Path, wanted: Callable[[Path], bool]) -> list[Path]:
+    """The wanted folders that lie least deep: this one, or up to three levels down, as archives unpack."""
+    level = [folder]
+    for _ in range(_DEEPEST):
+        if any(map(wanted, level)):
+            break
+        level = [sub for parent in level for sub in folders_in(parent)]
+    return list(filter(wanted, level))
+
+
+def root_with(folder: Path, *names: str) -> Path:
+    """The nearest folder that holds a folder with one of these names."""
+    found = nearest_folders(folder, lambda root: any((root / name).is_dir() for name in names))
     if not found:
-        raise InputError(f"{folder}: has no folder called {name}.")
+        raise InputError(f"{folder}: has no folder called {' or '.join(names)}.")
     if len(found) > 1:
-        raise InputError(
-            f"{folder}: both {found[0].name} and {found[1].name} hold {name}. Give one as path=DIR."
-        )
+        first, second = (root.relative_to(folder) for root in found[:2])
+        raise InputError(f"{folder}: both {first} and {second} hold {names[0]}. Give one as path=DIR.")
     return found[0]
 
 

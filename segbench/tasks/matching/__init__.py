@@ -7,6 +7,12 @@ import numpy as np
 from segbench.errors import InvalidPredictionError
 from segbench.tasks.base import Extras, Metric, Sample, Support, Task, as_array
 
+#: What a set of silhouettes without true flow reports, and what it says beside its scores.
+SILHOUETTE_METRICS = ("matching_ratio", "folds", "collapsed")
+WITHOUT_TRUTH = (
+    "There is no true flow, so P ranks. Read it beside the folds: a meaningless map can score high on it."
+)
+
 
 def _error(name: str, title: str, weight: str) -> Metric:
     return Metric(name, title, higher_is_better=False, digits=2, weight=weight)
