@@ -1,6 +1,7 @@
 """``segbench.export``."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,9 @@ def export(dataset: Any, folder: PathLike, *, limit: int | None = None) -> Path:
             )
         chosen = round_robin(opened, limit)
         cases = (case for case in opened.cases if (case.group, case.name) in chosen)
+        marks = opened.benchmark.marks(len(chosen), sum(1 for _ in opened.cases))
+        subset = " of ".join(marks[key] for key in ("partial", "subset") if key in marks)
+        opened = replace(opened, benchmark=replace(opened.benchmark, subset=subset))
         note = f"{len(chosen)} of the cases of {opened.name}. {note}".strip()
     with writing(place):
         place.mkdir(exist_ok=True)

@@ -15,4 +15,5 @@ Jobs = Annotated[int | None, Option("--jobs", "-j", metavar="N", help="Workers; 
 Limit = Annotated[int | None, Option(metavar="N", help="Take N cases, round-robin over the groups.")]
 Timeout = Annotated[float, Option(metavar="S", help="Kill a call of a method after S seconds.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]
+RankBy = Annotated[str | None, Option(metavar="METRIC", help="Use this metric, not the dataset's own.")]
 Polarity = Annotated[str | None, Option(metavar="light|dark", help="The shade of the object.")]

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, echo
 
 import segbench
-from segbench.cli.options import Jobs, Out, Scheduler
+from segbench.cli.options import Jobs, Out, RankBy, Scheduler
 
 
 def report(
@@ -29,9 +29,14 @@ def report(
 def compare(
     old: Annotated[Path, Argument(metavar="OLD_DIR", help="The results to hold on to.")],
     new: Annotated[Path, Argument(metavar="NEW_DIR", help="The results to judge.")],
+    max_drop: Annotated[
+        float | None,
+        Option(metavar="X", help="Fail if, and only if, a score as tables print it gets worse by more."),
+    ] = None,
+    rank_by: RankBy = None,
 ) -> None:
-    """Exit 1 on a significant loss, a new failure or a vanished case."""
-    comparison = segbench.compare(old, new)
+    """Exit 1 on a loss of accuracy, a new failure or a vanished case."""
+    comparison = segbench.compare(old, new, max_drop=max_drop, rank_by=rank_by)
     echo(comparison.text)
     raise Exit(0 if comparison.ok else 1)
 

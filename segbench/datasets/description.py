@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from segbench.datasets.attributes import Attributes, checked_attributes
+from segbench.datasets.benchmark import KEYS
 from segbench.errors import InputError, unknown
 from segbench.formats.files import read_toml, writing
 from segbench.tasks import TASK_NAMES
@@ -24,13 +25,17 @@ class Entry:
 
 @dataclass(frozen=True)
 class Description:
-    """The content of the file. ``options`` are the layout's, and ``cases`` is keyed by GROUP/CASE."""
+    """The content of the file. ``options`` are the layout's, and ``cases`` is keyed by GROUP/CASE.
+
+    ``benchmark`` has those of `segbench.datasets.benchmark.KEYS` that it gives.
+    """
 
     task: str | None = None
     version: str = "1"
     note: str = ""
     options: dict[str, Any] = field(default_factory=dict)
     cases: dict[str, Entry] = field(default_factory=dict)
+    benchmark: Mapping[str, Any] = field(default_factory=dict)
 
 
 def read_description(path: Path) -> Description:
@@ -48,7 +53,10 @@ def read_description(path: Path) -> Description:
             entries[key] = Entry(checked_attributes(entry), group, name)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return Description(task, str(table.pop("version", "1")), str(table.pop("note", "")), table, entries)
+    benchmark = {key: table.pop(key) for key in KEYS if key in table}
+    return Description(
+        task, str(table.pop("version", "1")), str(table.pop("note", "")), table, entries, benchmark
+    )
 
 
 def write_description(path: Path, description: Description) -> None:
@@ -64,4 +72,4 @@ def write_description(path: Path, description: Description) -> None:
         for key, entry in description.cases.items()
     }
     with writing(path), path.open("wb") as stream:
-        tomli_w.dump(given({**head, **description.options, "cases": cases}), stream)
+        tomli_w.dump(given({**head, **description.benchmark, **description.options, "cases": cases}), stream)

@@ -10,6 +10,7 @@ from typing import Any
 
 from segbench.datasets.attributes import Attributes
 from segbench.datasets.base import Dataset
+from segbench.datasets.benchmark import declared_benchmark
 from segbench.datasets.description import FILE_NAME, Description, read_description
 from segbench.errors import InputError, unknown
 from segbench.formats.folders import entries, normal
@@ -32,6 +33,10 @@ def open_folder(folder: Path, given: Mapping[str, Any]) -> Dataset:
     description = read_description(file) if file.exists() and file.stat().st_size else Description()
     task = description.task or _task_of(folder)
     layout = get_layout(task)
+    try:
+        benchmark = declared_benchmark(task, description.benchmark)
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
     declared = {**layout.options, **_options(str(file), layout.options, description.options)}
     settings = _options(name, declared, given)
     problems = Problems(folder)
@@ -46,7 +51,13 @@ def open_folder(folder: Path, given: Mapping[str, Any]) -> Dataset:
         raise InputError(f"{folder}: holds no cases. The layout for {task} is {layout.pattern}.")
     origin = str(folder.resolve())
     return Dataset(
-        task, cases, description.version, note=description.note, name=label(name, settings), origin=origin
+        task,
+        cases,
+        description.version,
+        note=description.note,
+        name=label(name, settings),
+        origin=origin,
+        benchmark=benchmark,
     )
 
 

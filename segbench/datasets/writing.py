@@ -32,5 +32,8 @@ def write_folder(dataset: Dataset, cases: Iterable[Case], folder: Path, note: st
             None if name == case.name else case.name,
         )
     write_description(
-        folder / FILE_NAME, Description(dataset.task, dataset.version, note, writer.options, entries)
+        folder / FILE_NAME,
+        Description(
+            dataset.task, dataset.version, note, writer.options, entries, dataset.benchmark.declaration()
+        ),
     )

@@ -1,29 +1,37 @@
 """Has anything got worse between two sets of results?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
+from segbench.datasets.benchmark import mark_sentences, marked
 from segbench.errors import InputError
-from segbench.reports.leaderboard import detailed
+from segbench.reports.averages import average, detailed, reported_metrics, weights, without_gaps
 from segbench.reports.render.escaping import one_line, shortened
-from segbench.reports.render.tables import format_p, format_score
+from segbench.reports.render.tables import format_p, format_score, scale
 from segbench.reports.render.terminal import columns, wrapped
-from segbench.reports.statistics import ALPHA, holm, paired_tests, units, units_needed
+from segbench.reports.statistics import ALPHA, holm, paired_test, unit_differences, units, units_needed
 from segbench.store.merging import TOLERANCE
-from segbench.store.results import Results
+from segbench.store.results import DatasetRecord, Results
 from segbench.tasks import get_task
-from segbench.tasks.base import Metric, Task
+from segbench.tasks.base import Metric
 
+#: A drop that cannot be tested passes up to this share of the old score; for a percentage, of 100 %.
+UNTESTED_DROP = 0.01
 _CASE = ["group", "case"]
 
 
 @dataclass
 class Change:
-    """One method on one dataset. ``old`` and ``new`` are means over the cases that both have scored.
+    """One method on one dataset. ``old`` and ``new`` are its scores on the cases that both have.
 
-    ``p_value`` is corrected for all the changes of a comparison.
+    Attributes
+    ----------
+    p_value : corrected for all the changes of a comparison.
+    moved : how many of the ``units`` changed by at least a tenth as much as the score did.
+    needed : how many must, for the test to be able to confirm a change.
+    max_drop : the tolerance that the user set, in the units that tables print.
     """
 
     dataset: str
@@ -36,10 +44,28 @@ class Change:
     new_failures: int = 0
     vanished: int = 0
     reason: str = ""
+    moved: int = 0
+    needed: int = 0
+    max_drop: float | None = None
+    marks: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def drop(self) -> float:
+        """How much worse the score has become."""
+        return self.old - self.new if self.metric.higher_is_better else self.new - self.old
+
+    @property
+    def untested(self) -> bool:
+        """Whether the score changed markedly, in too few units for any test to confirm it."""
+        slight = UNTESTED_DROP * (1 if self.metric.percent else abs(self.old))
+        few = self.p_value >= ALPHA and self.moved < self.needed
+        return few and abs(self.drop) > slight and not self.new_failures
 
     @property
     def worse(self) -> bool:
-        return self.p_value < ALPHA and (self.new < self.old) == self.metric.higher_is_better
+        if self.max_drop is not None:
+            return self.drop * scale(self.metric) > self.max_drop + 1e-9
+        return self.drop > 0 and (self.p_value < ALPHA or self.untested)
 
     @property
     def ok(self) -> bool:
@@ -47,17 +73,22 @@ class Change:
 
     @property
     def verdict(self) -> str:
-        found = ["WORSE" if self.worse else "better"] if self.p_value < ALPHA else []
-        found += [f"{self.new_failures} NEWLY FAILED"] * bool(self.new_failures)
-        found += [f"{self.vanished} VANISHED"] * bool(self.vanished)
-        return ", ".join(found) or (
-            "not scored" if not self.units else "same" if self.old == self.new else "tied"
-        )
+        found = []
+        if self.worse:
+            found.append("WORSE (untested)" if self.untested else "WORSE")
+        elif self.p_value < ALPHA or self.untested:
+            found.append(f"worse, within {self.max_drop:g}" if self.drop > 0 else "better")
+            found += ["untested"] if self.untested else []
+        found += [f"{self.new_failures} NEWLY FAILED"] if self.new_failures else []
+        found += [f"{self.vanished} VANISHED"] if self.vanished else []
+        if found or not self.units:
+            return ", ".join(found) or "not scored"
+        return "same" if self.old == self.new else "tied" if self.units >= self.needed else "close, untested"
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """``ok`` unless a method lost accuracy significantly, failed on new cases, or lacks cases that it had."""
+    """``ok`` unless a method lost accuracy, failed on new cases, or lacks cases that it had."""
 
     changes: list[Change]
     notes: list[str]
@@ -82,14 +113,18 @@ class Comparison:
                 ]
                 for item in changes
             ]
-            lines.append(one_line(f"{dataset}: {changes[0].metric.title}"))
+            marks = {mark: text for item in changes for mark, text in item.marks.items()}
+            lines.append(one_line(f"{marked(dataset, marks)}: {changes[0].metric.title}"))
             lines += columns([["method", "old", "new", "p", "verdict"], *rows], left=(0, 4))
-            reasons = [f"{item.method}: {shortened(item.reason, 200)}" for item in changes if item.reason]
-            lines += [*(line for reason in reasons for line in wrapped(reason)), ""]
+            notes = list(dict.fromkeys(note for item in changes for note in mark_sentences(item.marks)))
+            notes += [f"{item.method}: {shortened(item.reason, 200)}" for item in changes if item.reason]
+            lines += [*(line for note in notes for line in wrapped(note)), ""]
         lines += [line for note in self.notes for line in wrapped(note, "")]
         bad = sum(not change.ok for change in self.changes)
-        verdict = f"FAILED: {bad} of {len(self.changes)} got worse." if bad else "OK: no significant loss."
-        return "\n".join([*lines, verdict])
+        passed = "no significant loss" if self.changes[0].max_drop is None else "no loss beyond the tolerance"
+        return "\n".join(
+            [*lines, f"FAILED: {bad} of {len(self.changes)} got worse." if bad else f"OK: {passed}."]
+        )
 
     def __str__(self) -> str:
         return self.text
@@ -98,8 +133,11 @@ class Comparison:
         return self.ok
 
 
-def compare_results(old: Results, new: Results) -> Comparison:
-    """Compare each method of ``old`` with its namesake in ``new``, on the cases of ``old``."""
+def compare_results(old: Results, new: Results, max_drop: float | None = None) -> Comparison:
+    """Compare each method of ``old`` with its namesake in ``new``, on the cases of ``old``.
+
+    The metric and the average are those that ``old`` declares.
+    """
     if not old.methods:
         raise InputError(f"{old.folder} holds no results to compare with.")
     before, after = _entries(old), _entries(new)
@@ -125,18 +163,24 @@ def compare_results(old: Results, new: Results) -> Comparison:
                 raise InputError(f"{refusal}: case {'/'.join(filter(None, differs.idxmax()))} has {what}.")
         if (first["scorer"] != second["scorer"]).any():
             notes.append(f"{dataset} was scored by different code; a change may be the metric's.")
-        change = _change(get_task(record.task), dataset, method, first, second, len(before))
-        change.vanished = len(rows) - len(shared)
+        change = _change(record, dataset, method, first.reset_index(), second.reset_index(), len(before))
+        change.vanished, change.max_drop = len(rows) - len(shared), max_drop
+        change.marks = record.benchmark.marks(len(shared) or len(rows), record.size)
         changes.append(change)
 
     tested = [change for change in changes if change.units]
     for change, p_value in zip(tested, holm([change.p_value for change in tested]), strict=True):
-        change.p_value = float(p_value)
-        if change.units < (needed := units_needed(len(tested))):
+        change.p_value, change.needed = float(p_value), units_needed(len(tested))
+        if change.units < change.needed:
             notes.append(
-                f"{change.dataset} has too few groups or cases ({change.units}) for a loss of accuracy to "
-                f"show; that takes {needed}."
+                f"{change.dataset} has too few groups or cases to test: {change.units}, where it takes "
+                f"{change.needed}."
             )
+    if max_drop is None and any(change.worse and change.untested for change in changes):
+        notes.append(
+            f"A drop of over {UNTESTED_DROP:.0%} fails where too few groups or cases changed to test it. "
+            "--max-drop sets another tolerance."
+        )
     if added := [f"{method} on {dataset}" for dataset, method in after if (dataset, method) not in before]:
         notes.append(f"New, with nothing to compare: {', '.join(added)}.")
     return Comparison(changes, list(dict.fromkeys(notes)))
@@ -148,23 +192,42 @@ def _entries(results: Results) -> dict[tuple[str, str], pd.DataFrame]:
 
 
 def _change(
-    task: Task, dataset: str, method: str, old: pd.DataFrame, new: pd.DataFrame, tests: int
+    record: DatasetRecord, dataset: str, method: str, old: pd.DataFrame, new: pd.DataFrame, tests: int
 ) -> Change:
-    scored = [m for m in task.metrics if m.name in old and m.name in new and old[m.name].notna().any()]
-    change = Change(dataset, method, (scored or task.metrics)[0])
+    metrics, how = reported_metrics(record), record.benchmark.average
+    scored = [metric for metric in metrics if metric.name in old and old[metric.name].notna().any()]
+    metric = (scored or metrics)[0]
+    change = Change(dataset, method, metric)
     broken = new[(new["status"] != "ok") & (old["status"] == "ok")]
     if len(broken):
         change.new_failures = len(broken)
         change.reason = (broken["status"] + ": " + broken["reason"]).mode().iloc[0]
-    values = np.array([old[change.metric.name], new[change.metric.name]]) if scored else np.empty((2, 0))
-    known = np.isfinite(values).all(axis=0)
-    if known.any():
-        first, second = values[:, known]
-        np.copyto(second, first, where=np.isclose(first, second, rtol=TOLERANCE, atol=1e-9))
-        groups = None if task.categorical else old.index.get_level_values("group")[known]
-        change.old, change.new = float(first.mean()), float(second.mean())
-        change.units = int(units(groups, len(first)).max()) + 1
-        change.p_value = float(
-            paired_tests([first, second], groups, categorical=task.categorical, among=tests)[0]
+    if not scored:
+        return change
+    if metric.name not in new:
+        raise InputError(
+            f"the new results have no {metric.name} for {dataset}. Score both with the same metrics."
         )
+    if lost := int((new[metric.name].isna() & old[metric.name].notna() & (new["status"] == "ok")).sum()):
+        change.new_failures += lost
+        change.reason = change.reason or f"{lost} of its cases no longer have a value of {metric.name}"
+    first, second = without_gaps([old, new], metric)
+    second = second.mask(np.isclose(first, second, rtol=TOLERANCE, atol=1e-9), first)
+    old, new = (
+        old.assign(**{metric.name: first})[first.notna()],
+        new.assign(**{metric.name: second})[first.notna()],
+    )
+    if metric.weight in old and metric.weight in new:  # published folders round these too
+        same = np.isclose(old[metric.weight], new[metric.weight], rtol=TOLERANCE)
+        new[metric.weight] = new[metric.weight].mask(same, old[metric.weight])
+    change.old, change.new = average(old, metric, how), average(new, metric, how)
+    groups = None if get_task(record.task).categorical else old["group"]
+    values, shares = (
+        [old[metric.name], new[metric.name]],
+        [weights(old, metric, how), weights(new, metric, how)],
+    )
+    change.units = int(units(groups, len(old)).max()) + 1
+    change.p_value = paired_test(values[0], values[1], groups, weights=shares, among=tests)
+    (parts,) = unit_differences(values, groups, shares, False)
+    change.moved = int((np.abs(parts) > abs(parts.sum()) / change.units / 10).sum())
     return change

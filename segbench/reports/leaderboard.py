@@ -1,23 +1,25 @@
-"""From the scores of one dataset to its leaderboard: means, intervals, ties, and what a reader must know."""
+"""From the scores of one dataset to its leaderboard: averages, ranks, ties, and what a reader must know."""
 
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import groupby
 
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
+from segbench.datasets.benchmark import MARKS, Average, Published, mark_sentences, marked
+from segbench.reports.averages import DESCRIPTIONS, average, detailed, reported_metrics, weights, without_gaps
 from segbench.reports.statistics import (
     ALPHA,
     FEW_UNITS,
     Estimate,
     bootstrap,
-    holm,
-    paired_tests,
+    corrected_tests,
+    estimate,
     units,
     units_needed,
 )
+from segbench.reports.ties import letters
 from segbench.store.results import DatasetRecord, MethodRecord, Results
 from segbench.tasks import get_task
 from segbench.tasks.base import Metric, Task
@@ -31,8 +33,11 @@ class Standing:
     ----------
     rows : its scores and their details, in the dataset's order.
     score : of the board's metric.
+    averages : of each of the board's metrics, by name.
+    gaps : by metric, how many of its cases have no value of their own, and were given the worst.
     aside : why it is not ranked with the others, if it is not.
-    rank : shared by methods that the tests do not tell apart; None if it has none.
+    rank : its place by score, which only equal scores share; None if it has none.
+    letters : methods share one if, and only if, the tests do not tell them apart.
     places : for each place from the first, the share of bootstrap resamples that put it there.
     """
 
@@ -40,9 +45,11 @@ class Standing:
     record: MethodRecord
     rows: pd.DataFrame
     score: Estimate = field(default_factory=lambda: Estimate(np.nan, np.nan, np.nan))
+    averages: dict[str, float] = field(default_factory=dict)
+    gaps: dict[str, int] = field(default_factory=dict)
     aside: str = ""
     rank: int | None = None
-    tied: bool = False
+    letters: str = ""
     places: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     def __post_init__(self) -> None:
@@ -56,11 +63,12 @@ class Standing:
     @property
     def label(self) -> str:
         """The name, with a dagger for failed cases and a double dagger if it is set aside."""
-        return f"{self.method} {'†' * bool(self.failed)}{'‡' * bool(self.aside)}".removesuffix(" ")
+        signs = ("†" if self.failed else "") + ("‡" if self.aside else "")
+        return f"{self.method} {signs}" if signs else self.method
 
     @property
     def rank_text(self) -> str:
-        return "" if self.rank is None else f"{self.rank}{'=' * self.tied}"
+        return "" if self.rank is None else str(self.rank)
 
     @property
     def place_range(self) -> str:
@@ -83,9 +91,9 @@ class Board:
 
     Attributes
     ----------
-    metrics : those that have values. The first is the board's score, but ranks only if it is the task's.
+    metrics : those that have values. The first is the board's score, but ranks only if it is the dataset's.
     cases : how many cases the ranked methods share; ``units`` of them are independent.
-    p_values : Holm-corrected, between the ranked methods by name.
+    p_values : corrected, between the ranked methods by name. Empty where units are too few to test.
     """
 
     name: str
@@ -99,23 +107,73 @@ class Board:
 
     @property
     def metric(self) -> Metric:
-        return self.metrics[0] if self.metrics else self.task.ranked_by
+        return self.metrics[0] if self.metrics else self.ranked_by
+
+    @property
+    def ranked_by(self) -> Metric:
+        return reported_metrics(self.record)[0]
+
+    @property
+    def average(self) -> Average:
+        return self.record.benchmark.average
+
+    @property
+    def averaging(self) -> str:
+        """The way of averaging, as a sentence."""
+        text = f"A score is {DESCRIPTIONS[self.average]}."
+        plain = [metric.title for metric in self.metrics if not metric.weight]
+        if plain and self.average.startswith("pooled"):
+            return f"{text} Cases weigh alike in {', '.join(plain)}."
+        return text
 
     @property
     def ranked(self) -> list[Standing]:
         return [item for item in self.standings if item.rank is not None]
 
     @property
-    def partial(self) -> bool:
-        return self.record.size is None or self.cases < self.record.size
+    def marks(self) -> dict[str, str]:
+        return self.record.benchmark.marks(self.cases, self.record.size)
+
+    @property
+    def tags(self) -> list[str]:
+        return [MARKS[mark][0] for mark in self.marks]
+
+    @property
+    def title(self) -> str:
+        """The name with its marks, as in "kitti (subset, tuned on)"."""
+        return marked(self.name, self.marks)
+
+    @property
+    def whole(self) -> bool:
+        """Whether these are scores on the whole benchmark."""
+        return not self.marks.keys() & {"subset", "partial"}
+
+    @property
+    def published(self) -> list[Published]:
+        """Others' scores that may stand beside these, the best first."""
+        names, sign = {metric.name for metric in self.metrics}, -1 if self.metric.higher_is_better else 1
+        rows = [row for row in self.record.benchmark.published if self.whole and names & row.scores.keys()]
+        return sorted(rows, key=lambda row: sign * row.scores.get(self.metric.name, sign * np.inf))
 
     @property
     def extent(self) -> str:
         """Such as "100 cases in 25 groups"."""
-        of = f" of {self.record.size}" if self.partial and self.record.size else ""
-        text = f"{self.cases}{of} case{'s' * (self.cases != 1 or bool(of))}"
+        text = self.marks.get("partial") or _counted(self.cases, "case")
         groups = self.standings[0].rows["group"].nunique()
-        return text + f" in {groups} groups" * (groups > 1 and not self.task.categorical)
+        return f"{text} in {groups} groups" if groups > 1 and not self.task.categorical else text
+
+    @property
+    def tested(self) -> bool:
+        return not self.p_values.empty
+
+    @property
+    def significance(self) -> str:
+        """What the letters mean, or why there are none; nothing where fewer than two methods are ranked."""
+        if self.tested:
+            return "Ties: the tests do not tell apart methods that share a letter."
+        if len(self.ranked) < 2:
+            return ""
+        return f"There are too few {self.unit_name} to test: {self.units}, where it takes {units_needed(1)}."
 
     @property
     def unit_name(self) -> str:
@@ -128,7 +186,7 @@ class Board:
 
     def tied_with(self, standing: Standing) -> list[str]:
         """The methods that the tests do not tell apart from this one."""
-        if standing.rank is None:
+        if standing.rank is None or not self.tested:
             return []
         p_values = self.p_values[standing.method]
         others = [item.method for item in self.ranked if item is not standing]
@@ -142,31 +200,30 @@ class Board:
 
     def cautions(self) -> list[str]:
         """What must be said wherever these scores are shown."""
-        notes = [f"Partial results: {self.extent}."] if self.partial else []
-        if self.task.ranked_by not in self.metrics:
-            notes.append(f"Not ranked: these cases lack the truth that {self.task.ranked_by.name} needs.")
+        notes = mark_sentences(self.marks)
+        if self.ranked_by not in self.metrics:
+            notes.append(f"Not ranked: these cases lack the truth that {self.ranked_by.name} needs.")
         elif (scored := self.standings[0].rows[self.metric.name].count()) < self.cases:
-            notes.append(f"Only {scored} of the cases have the truth that {self.metric.name} needs.")
-        pairs = len(self.ranked) * (len(self.ranked) - 1) // 2
-        if pairs and self.units < units_needed(pairs):
-            notes.append(
-                f"Too few {self.unit_name} ({self.units}) for any test to tell "
-                f"{len(self.ranked)} methods apart; that takes {units_needed(pairs)}."
-            )
+            notes.append(f"Only {scored} of the cases have a value of {self.metric.name}.")
+        if not self.tested and self.significance:
+            notes.append(self.significance)
         if 1 < self.units < FEW_UNITS and not self.task.categorical:
             notes.append(f"With only {self.units} {self.unit_name}, the intervals are too narrow to trust.")
         if any(item.failed for item in self.standings):
             notes.append("† Has failed cases. They score as misses, and it ranks below all that completed.")
+        notes += [
+            f"{item.method} has no {name} on {_counted(count, 'case')}, where it gets the board's worst."
+            for item in self.standings
+            for name, count in item.gaps.items()
+            if count > item.failed
+        ]
         notes += [f"‡ {item.method} is not ranked: {item.aside}." for item in self.standings if item.aside]
         if len(self.machines) > 1:
             listed = "; ".join(f"M{number} is {name}" for number, name in enumerate(self.machines, 1))
             notes.append(f"Times come from different machines and are not comparable: {listed}.")
+        if self.record.benchmark.published and not self.whole:
+            notes.append("Published scores are for the whole benchmark, and are not shown.")
         return notes
-
-
-def detailed(results: Results) -> pd.DataFrame:
-    """The scores with their details, which displace any case attributes of the same names."""
-    return results.scores.assign(**results.details)
 
 
 def leaderboards(results: Results) -> list[Board]:
@@ -192,13 +249,36 @@ def split(board: Board, attribute: str) -> dict[str, Board]:
 
 
 def _board(name: str, record: DatasetRecord, standings: list[Standing]) -> Board:
-    task, cases = get_task(record.task), _set_aside(standings)
-    rows = next(item.rows for item in standings if not item.aside)
-    usual = [metric for metric in task.metrics if not metric.special]
-    metrics = [metric for metric in usual if metric.name in rows and rows[metric.name].notna().any()]
-    board = Board(name, record, task, metrics, standings, cases)
-    _rank(board)
+    cases = _set_aside(standings)
+    peers, aside = ([item for item in standings if bool(item.aside) == kind] for kind in (False, True))
+    metrics = [
+        metric
+        for metric in reported_metrics(record)
+        if any(metric.name in item.rows and item.rows[metric.name].notna().any() for item in peers)
+    ]
+    board = Board(name, record, get_task(record.task), metrics, peers + aside, cases)
+    for alike in (peers, *([item] for item in aside)):
+        for metric in metrics:
+            _take_averages(alike, metric, board.average)
+    if metrics:
+        for item in aside:
+            if len(known := item.rows.dropna(subset=board.metric.name)):
+                shares = weights(known, board.metric, board.average)
+                item.score = estimate(
+                    known[board.metric.name],
+                    known["group"],
+                    weights=shares,
+                    categorical=board.task.categorical,
+                )
+        _rank(board, peers)
     return board
+
+
+def _take_averages(peers: list[Standing], metric: Metric, how: Average) -> None:
+    for item, values in zip(peers, without_gaps([item.rows for item in peers], metric), strict=True):
+        if gaps := int(values.count() - item.rows[metric.name].count()):
+            item.gaps[metric.name], item.rows = gaps, item.rows.assign(**{metric.name: values})
+        item.averages[metric.name] = average(item.rows, metric, how)
 
 
 def _set_aside(standings: list[Standing]) -> int:
@@ -212,62 +292,45 @@ def _set_aside(standings: list[Standing]) -> int:
     for item, (own_protocol, own_cases) in zip(standings, keys, strict=True):
         if own_cases != cases:
             other = "" if own_cases < cases else "other "
-            plural = "s" * (len(own_cases) > 1)
-            item.aside = f"it ran on {len(own_cases)} {other}case{plural}, the rest on {len(cases)}"
+            item.aside = f"it ran on {_counted(len(own_cases), other + 'case')}, the rest on {len(cases)}"
         elif own_protocol != protocol:
             item.aside = f"its protocol is {own_protocol}, not that of the rest"
     return len(cases)
 
 
-def _rank(board: Board) -> None:
+def _rank(board: Board, peers: list[Standing]) -> None:
     metric, categorical = board.metric, board.task.categorical
-    sign = -1 if metric.higher_is_better else 1
-    peers = [item for item in board.standings if not item.aside]
-    for item in board.standings:
-        if item.aside and board.metrics and len(known := item.rows.dropna(subset=metric.name)):
-            item.score = bootstrap([known[metric.name]], known["group"], categorical=categorical)[0][0]
-    board.standings = peers + [item for item in board.standings if item.aside]
-    if not board.metrics:
-        return
-    values = np.array([item.rows[metric.name] for item in peers])
-    scored = np.isfinite(values).all(axis=0)
-    if not scored.any():
-        return
-    values, groups = values[:, scored], peers[0].rows["group"][scored]
+    scored = peers[0].rows[metric.name].notna().to_numpy()
+    values = np.array([item.rows[metric.name].to_numpy()[scored] for item in peers])
+    shares = np.array([weights(item.rows, metric, board.average)[scored] for item in peers])
+    groups = peers[0].rows["group"][scored]
     board.units = units(None if categorical else groups, len(groups)).max() + 1
-    estimates, resampled = bootstrap(values, groups, categorical=categorical)
+    estimates, resampled = bootstrap(values, groups, weights=shares, categorical=categorical)
     for item, score in zip(peers, estimates, strict=True):
         item.score = score
-    if metric != board.task.ranked_by:
+    if metric != board.ranked_by:
         return
 
-    names = [item.method for item in peers]
-    p_values = np.ones((len(peers), len(peers)))
-    p_values[np.triu_indices(len(peers), 1)] = holm(paired_tests(values, groups, categorical=categorical))
-    board.p_values = pd.DataFrame(np.minimum(p_values, p_values.T), names, names)
-    failing = np.array([item.failed > 0 for item in peers])
+    if len(peers) > 1 and board.units >= units_needed(1):
+        names = [item.method for item in peers]
+        p_values = corrected_tests(values, groups, weights=shares, categorical=categorical)
+        board.p_values = pd.DataFrame(p_values, names, names)
+    failing = np.array([bool(item.failed or item.gaps.get(metric.name)) for item in peers])
+    scores = np.column_stack([[item.score.mean for item in peers], resampled])
+    losses = (-scores if metric.higher_is_better else scores).astype(np.float32)  # rounding splits no tie
     for kind in np.unique(failing):
         chosen = np.flatnonzero(failing == kind)
-        losses = (sign * resampled[chosen]).astype(np.float32)  # so that rounding errors split no tie
-        places = rankdata(losses, "min", axis=0).astype(int) - 1 + (~failing).sum() * kind
-        for index, row in zip(chosen, places, strict=True):
-            peers[index].places = np.bincount(row, minlength=len(peers)) / len(row)
-    peers.sort(key=lambda item: (item.failed > 0, sign * item.score.mean))
-    board.standings[: len(peers)] = peers
-    _share_ranks(peers, board.p_values)
+        places = rankdata(losses[chosen], "min", axis=0).astype(int) + (~failing).sum() * kind
+        for index, (rank, *others) in zip(chosen, places.tolist(), strict=True):
+            peers[index].rank = rank
+            peers[index].places = np.bincount(others, minlength=len(peers) + 1)[1:] / len(others)
+    board.standings[: len(peers)] = sorted(peers, key=lambda item: item.rank or 0)
+    if board.tested:
+        names = [item.method for item in board.ranked]
+        tied = board.p_values.loc[names, names].to_numpy() >= ALPHA
+        for item, own in zip(board.ranked, letters(tied), strict=True):
+            item.letters = own
 
 
-def _share_ranks(ordered: list[Standing], p_values: pd.DataFrame) -> None:
-    """Going down the list, a method shares the rank above it unless it is apart from one who holds that."""
-    first = 0
-    for index, item in enumerate(ordered):
-        if any(
-            p_values.at[other.method, item.method] < ALPHA or bool(other.failed) != bool(item.failed)
-            for other in ordered[first:index]
-        ):
-            first = index
-        item.rank = first + 1
-    for _, sharing in groupby(ordered, lambda item: item.rank):
-        holders = list(sharing)
-        for item in holders:
-            item.tied = len(holders) > 1
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from segbench.datasets.benchmark import marked
 from segbench.reports.leaderboard import Board, Standing, leaderboards
 from segbench.reports.render import plots
 from segbench.reports.render.board_tables import leaderboard
@@ -31,7 +32,7 @@ class Sweep:
     best, pick : the best settings of the swept parameters, and the method's name with them.
     dev : the results of every setting.
     test : the results of the pick alone on the test set, if there is one.
-    table : for each setting, best first: the parameters, the mean score, its interval and the rank.
+    table : for each setting, best first: the parameters, the score, its interval, rank, ties and marks.
     plot : the PNG file of the score against the first parameter. A PDF and the table lie beside it.
     text : all that for a terminal.
     """
@@ -58,7 +59,7 @@ def write_sweep(
 ) -> Sweep:
     """Write the plot and the table. ``settings`` has the swept values of each name on ``board``."""
     pick = board.ranked[0]
-    notes = [f"Pick: {pick.method}, the best of {len(settings)} on {board.name}."]
+    notes = [f"Pick: {pick.method}, the best of {len(settings)} on {board.title}."]
     if tied := board.tied_with(pick):
         notes.append(f"The tests do not tell it apart from {len(tied)} of the others.")
     notes += _verdict(dev, test)
@@ -79,6 +80,8 @@ def write_sweep(
                 "low": item.score.low,
                 "high": item.score.high,
                 "rank": item.rank,
+                "ties": item.letters,
+                **board.marks,
             }
             for item in board.standings
         ],
@@ -106,7 +109,7 @@ def _verdict(dev: Results, test: Results | None) -> list[str]:
     board = leaderboards(test)[0]
     score = board.standings[0].score
     shown = f"{format_score(score.mean, board.metric)} {format_interval(score, board.metric)}"
-    notes = [f"On {board.name}, it scores {shown} ({board.metric.title})."]
+    notes = [f"On {board.title}, it scores {shown} ({board.metric.title})."]
     if seen := int(test.details["inputs"].isin(set(dev.details["inputs"])).sum()):
         notes.append(
             f"It was picked on {seen} of these very {board.cases} cases, so that score is optimistic."
@@ -157,6 +160,8 @@ def _figure(method: str, settings: Mapping[str, dict[str, Any]], board: Board, p
     if not numeric or len(levels) <= 8:
         axes.set_xticks(list(places.values()), [for_plot(label, 14) for label in labels])
     axes.set_title(
-        for_plot(f"{method} on {board.name}", 50) + " (95% intervals; the pick is ringed)", loc="left"
+        marked(for_plot(f"{method} on {board.name}", 50), board.marks)
+        + "\n95% intervals; the pick is ringed",
+        loc="left",
     )
     return figure

@@ -11,7 +11,7 @@ import pandas as pd
 from segbench.reports.leaderboard import Board, leaderboards
 from segbench.reports.render import gallery
 from segbench.reports.render.board_plots import Plot, board_plots
-from segbench.reports.render.board_tables import board_tables
+from segbench.reports.render.board_tables import board_tables, ending_of
 from segbench.reports.render.colours import Look, looks
 from segbench.reports.render.escaping import slug
 from segbench.reports.render.files import Files
@@ -20,6 +20,7 @@ from segbench.reports.render.plots import DPI
 from segbench.reports.render.tables import Table, to_csv
 from segbench.store.packing import refuse_packed
 from segbench.store.results import MethodRecord, Results
+from segbench.tasks.base import Metric
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,13 @@ class Section:
     pictures: dict[str, list[gallery.Picture]]
     failures: Table | None
     confusions: dict[str, pd.DataFrame | Table]
+
+    @property
+    def by_group(self) -> dict[Metric, str]:
+        """The ending of each metric's table by group."""
+        return {
+            metric: ending_of(metric) for metric in self.board.metrics if ending_of(metric) in self.tables
+        }
 
     def bar(self, value: float) -> str:
         """Where a score lies among all of the board's intervals, in percent."""
@@ -89,7 +97,7 @@ def _section(results: Results, board: Board, palette: Mapping[str, Look], files:
     confusions = {}
     if board.task.categorical and board.metrics:
         counts = gallery.confusions(board)
-        files.write(f"tables/{stem}.confusion.csv", to_csv(counts))
+        files.write(f"tables/{stem}.confusion.csv", to_csv(counts, marks=board.marks))
         for method, own in counts.groupby("method"):
             matrix = gallery.confusion_matrix(own)
             confusions[method] = gallery.commonest_confusions(own) if matrix is None else matrix

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +38,7 @@ class Ledger:
         self._full_runs = {number for number, record in runs if json.loads(record).get("limit") is None}
         self._record: dict[str, Any] = {
             key: getattr(dataset, key) for key in ("task", "version", "generated", "note", "paper", "origin")
-        }
+        } | {"reading": dataset.reading, "benchmark": asdict(dataset.benchmark)}
         self.name, self.id = self._claim_name()
 
     def _claim_name(self) -> tuple[str, int]:

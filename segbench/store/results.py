@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from segbench.datasets.benchmark import Benchmark, Published
 from segbench.errors import InputError
 from segbench.store.codec import decode_array, decode_extras
 from segbench.store.database import Store, reading
@@ -48,6 +49,8 @@ class DatasetRecord:
     paper: bool
     origin: str
     size: int | None
+    reading: str = ""
+    benchmark: Benchmark = field(default_factory=Benchmark)
 
 
 @dataclass(frozen=True)
@@ -138,7 +141,7 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
 def read_results(store: Store, folder: Path) -> Results:
     """Everything in an open store."""
     datasets = {
-        name: DatasetRecord(**json.loads(record))
+        name: _dataset_record(json.loads(record))
         for name, record in store.query("SELECT name, record FROM datasets ORDER BY name")
     }
     methods = {
@@ -155,7 +158,9 @@ def read_results(store: Store, folder: Path) -> Results:
     table["prepare_seconds"] = table["prepare_seconds"].astype(float) / table["sharing"]
 
     names = [metric.name for task in table["task"].unique() for metric in get_task(task).metrics]
-    metrics = _expand(table["metrics"]).reindex(columns=list(dict.fromkeys(names))).astype(float)
+    values = _expand(table["metrics"]).astype(float)
+    metrics = values.reindex(columns=list(dict.fromkeys(names)))
+    details = table[_DETAILS].join(values.drop(columns=names, errors="ignore"))
     attributes = _expand(cases["attributes"]).reindex(table["case_id"]).set_axis(table.index)
     attributes = attributes.rename(
         columns=lambda name: f"case_{name}" if name in (*_LEADING, *names) else name
@@ -164,7 +169,18 @@ def read_results(store: Store, folder: Path) -> Results:
     present = set(table[["dataset", "method"]].drop_duplicates().itertuples(index=False, name=None))
     datasets = {name: item for name, item in datasets.items() if any(name == key[0] for key in present)}
     methods = {key: item for key, item in methods.items() if key in present}
-    return Results(folder, scores, table[_DETAILS], datasets, methods, runs)
+    return Results(folder, scores, details, datasets, methods, runs)
+
+
+def _dataset_record(fields: dict[str, Any]) -> DatasetRecord:
+    declared = fields.get("benchmark", {})
+    published = tuple(Published(**row) for row in declared.get("published", ()))
+    benchmark = Benchmark(
+        **declared
+        | {key: tuple(declared.get(key, ())) for key in ("metrics", "unweighted")}
+        | {"published": published}
+    )
+    return replace(DatasetRecord(**fields), benchmark=benchmark)
 
 
 def _expand(column: pd.Series) -> pd.DataFrame:

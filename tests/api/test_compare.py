@@ -53,8 +53,34 @@ def test_a_vanished_method_or_dataset_fails(compare, changed):
     assert compare({"m": BASE}, {"n": BASE}, changed).changes[0].vanished == 40
 
 
-def test_a_gate_that_cannot_close_says_so(compare):
-    assert "too few" in compare({"m": [1] * 8}, {"m": [0] * 8}).text
+@pytest.mark.parametrize(
+    ("new", "ok", "verdict"),
+    [
+        ([0] * 10, False, "WORSE (untested)"),
+        ([0.895] * 10, True, "close, untested"),
+        ([1] * 10, True, "better, untested"),
+    ],
+)
+def test_a_drop_on_too_few_groups_fails(compare, new, ok, verdict):
+    comparison = compare({"m": [0.9] * 10}, {"m": new})
+    assert (comparison.ok, comparison.changes[0].verdict) == (ok, verdict)
+    assert "too few groups or cases to test" in comparison.text
+
+
+def test_a_collapse_of_a_few_among_many_groups_fails(compare):
+    assert not compare({"m": BASE}, {"m": [*[0] * 8, *BASE[8:] + 1e-4]}).ok
+
+
+@pytest.mark.parametrize(
+    ("new", "task", "passing", "failing"),
+    [(BASE - 0.01, "segmentation", 0.01, 0.009), (BASE + 0.01, "recognition", 1.1, 0.9)],
+)
+def test_max_drop_is_the_tolerance_in_printed_units(tmp_path, new, task, passing, failing):
+    folders = [add_dataset(tmp_path / name, {"m": s}, task=task) for name, s in (("old", BASE), ("new", new))]
+    assert segbench.compare(*folders, max_drop=passing).changes[0].verdict == f"worse, within {passing}"
+    assert not segbench.compare(*folders, max_drop=failing).ok
+    with pytest.raises(segbench.InputError, match="max_drop"):
+        segbench.compare(*folders, max_drop=float("nan"))
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,7 @@
+import re
+from itertools import product
+from string import ascii_lowercase
+
 import numpy as np
 import pytest
 
@@ -6,6 +10,7 @@ from segbench.reports.render.board_plots import board_plots
 from segbench.reports.render.board_tables import board_tables
 from segbench.reports.render.colours import looks
 from segbench.reports.render.terminal import board_text
+from segbench.reports.ties import letters
 
 BASE, NOISE = np.random.default_rng(0).random((2, 40)) / 10
 
@@ -18,11 +23,34 @@ def bold(table):
     return [[cell.text for cell in row if cell.bold] for row in table.cells]
 
 
-def test_methods_that_the_tests_do_not_part_share_a_rank(board):
+def test_the_rank_is_the_place_and_letters_show_the_ties(board):
     made = board({"low": BASE, "top": BASE + 0.8, "near": NOISE - NOISE.mean() + BASE.mean() + 0.799})
-    assert list(ranks(made).items()) == [("top", "1="), ("near", "1="), ("low", "3")]
+    assert list(ranks(made).items()) == [("top", "1"), ("near", "2"), ("low", "3")]
+    assert [item.letters for item in made.standings] == ["a", "a", "b"]
     assert made.tied_with(made.standings[0]) == ["near"]
     assert [item.place_range for item in made.standings] == ["1\N{EN DASH}2", "1\N{EN DASH}2", "3"]
+
+
+def test_only_equal_scores_share_a_rank(board):
+    assert ranks(board({"a": BASE, "b": BASE[::-1], "c": BASE - 1e-4})) == {"a": "1", "b": "1", "c": "3"}
+
+
+@pytest.mark.parametrize(("count", "density"), [(1, 0), (6, 0.5), (12, 0.8), (40, 0.1), (40, 0.9)])
+def test_letters_never_contradict_the_tests(count, density):
+    tied = np.triu(np.random.default_rng(count).random((count, count)) < density, 1)
+    tied = tied | tied.T | np.eye(count, dtype=bool)
+    spelled = letters(tied)
+    alphabet = ["".join(word) for size in (1, 2) for word in product(ascii_lowercase, repeat=size)]
+    word = "[a-z]+" if "," in "".join(spelled) else "[a-z]"
+    sets = [
+        {
+            number
+            for first, last in re.findall(f"({word})(?:-({word}))?", text)
+            for number in range(alphabet.index(first), alphabet.index(last or first) + 1)
+        }
+        for text in spelled
+    ]
+    assert [[bool(one & other) for other in sets] for one in sets] == tied.tolist()
 
 
 def test_a_lower_error_ranks_first(board):
@@ -31,8 +59,13 @@ def test_a_lower_error_ranks_first(board):
 
 def test_many_cases_in_few_groups_prove_nothing(board):
     made = board({"a": BASE + 0.5, "b": BASE}, groups=list("wxyz") * 10)
-    assert ranks(made) == {"a": "1=", "b": "1="}
-    assert "Too few groups (4)" in made.cautions()[0]
+    assert ranks(made) == {"a": "1", "b": "2"}
+    assert "too few groups to test" in made.cautions()[0]
+    assert made.tied_with(made.standings[0]) == []
+    tables = board_tables(made)
+    assert "tests" not in tables
+    assert "too few groups to test" in tables["leaderboard"].csv()
+    assert [row[2].bold for row in tables["leaderboard"].cells] == [True, False]
     assert "too narrow" in made.cautions()[1]
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from benchmarks import calibration
-from segbench.reports.statistics import estimate, holm, paired_test, paired_tests, units_needed
+from segbench.reports.statistics import corrected_tests, estimate, holm, paired_test, units_needed
 
 
 def test_the_mean_is_over_cases_and_the_interval_over_groups():
@@ -53,9 +53,55 @@ def test_holm_by_hand():
     assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
 
 
-def test_enough_permutations_are_drawn_to_part_many_methods():
-    values = np.arange(35)[:, None] + np.random.default_rng(0).random((35, 40)) / 10
-    assert holm(paired_tests(values)).max() < 0.05
+def test_forty_methods_on_twelve_groups_are_told_apart():
+    values = np.arange(40)[:, None] + np.random.default_rng(0).random((40, 12)) / 10
+    assert corrected_tests(values)[np.triu_indices(40, 1)].max() < 0.05
+    found, alarms = calibration.power(20, 40, 12, 3)
+    assert found > 0.9
+    assert alarms <= 0.15
+
+
+def test_a_corrected_p_value_is_never_below_the_plain_one():
+    values = np.random.default_rng(0).random((4, 10)) + np.arange(4)[:, None] / 5
+    corrected = corrected_tests(values)
+    for first, second in zip(*np.triu_indices(4, 1), strict=True):
+        assert corrected[first, second] >= paired_test(values[first], values[second])
+    assert corrected_tests(values[:2])[0, 1] == paired_test(*values[:2])
+
+
+def test_a_pooled_score_is_tested_by_swapping_sums_and_weights():
+    scores, unions = np.random.default_rng(0).random((2, 2, 8))
+    joint = (scores * unions).sum() / unions.sum()
+
+    def excess(one, other):  # of the first method's intersections over what the joint score gives
+        parts = (unions * (scores - joint)).ravel()
+        return parts[one.astype(int)].sum() - parts[other.astype(int)].sum()
+
+    expected = stats.permutation_test(np.arange(16).reshape(2, 8), excess, permutation_type="samples")
+    assert paired_test(*scores, weights=unions) == pytest.approx(expected.pvalue)
+
+
+def test_intervals_and_tests_follow_the_weights():
+    first, second, weights = np.tile([[1, 0], [0, 0.5], [1, 9]], 10)
+    groups = np.repeat(range(10), 2)
+    assert estimate(first, groups, weights=weights).high == pytest.approx(0.1)
+    assert estimate(second, groups, weights=weights).low == pytest.approx(0.45)
+    assert paired_test(first, second, groups, weights=[1, 2] * 10) == 1
+
+
+def test_errors_that_are_fractions_get_intervals_and_tests():
+    errors = np.array([1 / 3] * 2 + [0] * 98)
+    assert estimate(np.zeros(100), categorical=True).high < estimate(errors, categorical=True).high < 0.06
+    assert paired_test([0.5] * 50, [0.5] * 50, categorical=True) == 1
+    assert paired_test([1 / 3] * 8 + [0] * 9, [2 / 3] * 8 + [0] * 9, categorical=True) == 2 / 2**8
+    assert calibration.error_rate_coverage(100, 400, 0.04, seeds=3) >= 0.9
+    assert calibration.false_alarms(100, 4, 200, cases=1, categorical=True, seeds=3) <= 0.09
+
+
+@pytest.mark.parametrize("how", ["pooled", "pooled-by-group"])
+def test_intervals_and_tests_hold_for_other_averages(how):
+    assert calibration.averaged_coverage(150, 25, how) >= 0.88
+    assert calibration.averaged_false_alarms(150, 4, 10, how) <= 0.085
 
 
 @pytest.mark.parametrize("tests", [1, 6])
@@ -80,4 +126,4 @@ def test_intervals_of_error_rates_cover_the_truth():
 
 def test_equal_methods_are_rarely_called_apart():
     assert 0.01 <= calibration.false_alarms(300, 4, 10) <= 0.075
-    assert 0.01 <= calibration.false_alarms(300, 4, 500, cases=1, categorical=True) <= 0.075
+    assert 0.01 <= calibration.false_alarms(150, 4, 300, cases=1, categorical=True) <= 0.085

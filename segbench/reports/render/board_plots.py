@@ -12,7 +12,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
+from segbench.datasets.benchmark import marked
 from segbench.provenance.digests import digest, file_digest
+from segbench.reports.averages import average, group_averages
 from segbench.reports.leaderboard import Board
 from segbench.reports.render import plots
 from segbench.reports.render.colours import Look
@@ -49,19 +51,22 @@ def board_plots(board: Board, palette: Mapping[str, Look]) -> dict[str, Plot]:
     if not board.metrics:
         return {}
     metric, items = board.metric, board.standings
-    title = for_plot(board.name, 60) + " (partial)" * board.partial
+    title = marked(for_plot(board.name, 36 if board.marks else 60), board.marks)
     size = WIDTH, max(3.2, 0.9 + 0.24 * len(items))
     own = {item.label: palette[item.method] for item in items}
 
     values = {}
     for item in items:
-        column = item.rows[metric.name] * scale(metric)
-        values[item.label] = (
-            column.groupby(item.rows["group"]).mean() if board.task.categorical else column
-        ).tolist()
+        column = (
+            group_averages(item.rows, metric, board.average)
+            if board.task.categorical
+            else item.rows[metric.name]
+        )
+        values[item.label] = (column * scale(metric)).tolist()
+    means = [item.score.mean * scale(metric) for item in items]
     over = "classes" if board.task.categorical else "cases"
-    caption = f"The spread over {over}: quartiles, median and mean (diamond)."
-    found = {"boxplot": Plot(title, caption, size, _boxplot, (values, metric.title, own))}
+    caption = f"The spread over {over}: quartiles and median. The diamond is the score."
+    found = {"boxplot": Plot(title, caption, size, _boxplot, (values, means, metric.title, own))}
 
     points = [
         (
@@ -82,13 +87,13 @@ def board_plots(board: Board, palette: Mapping[str, Look]) -> dict[str, Plot]:
 
     for attribute, label in CURVES.items():
         if lines := _lines(board, attribute):
-            caption = f"The mean score against {label.split()[0].lower()}."
+            caption = f"The score against {label.split()[0].lower()}."
             found[attribute] = Plot(title, caption, size, _curves, (lines, label, metric.title, own))
     return found
 
 
 def _lines(board: Board, attribute: str) -> dict[str, tuple[list[float], list[float]]]:
-    """Mean scores at each level of an attribute or, where it is continuous, in bins of equally many cases."""
+    """Scores at each level of an attribute or, where it is continuous, in bins of equally many cases."""
     peers, metric = [item for item in board.standings if not item.aside], board.metric
     if attribute not in peers[0].rows:
         return {}
@@ -101,7 +106,10 @@ def _lines(board: Board, attribute: str) -> dict[str, tuple[list[float], list[fl
     return {
         item.label: (
             x.groupby(levels).mean().tolist(),
-            (item.rows[metric.name].reset_index(drop=True).groupby(levels).mean() * scale(metric)).tolist(),
+            [
+                average(rows, metric, board.average) * scale(metric)
+                for _, rows in item.rows.groupby(levels.to_numpy())
+            ],
         )
         for item in peers
     }
@@ -117,11 +125,12 @@ def _boxplot(
     title: str,
     size: tuple[float, float],
     values: dict[str, list[float]],
+    means: list[float],
     label: str,
     palette: dict[str, Look],
 ) -> Figure:
     figure, axes = _titled(title, size)
-    plots.boxplot(axes, values, label, palette=palette)
+    plots.boxplot(axes, values, label, means=means, palette=palette)
     return figure
 
 

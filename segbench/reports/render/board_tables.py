@@ -1,8 +1,13 @@
 """The tables of one dataset."""
 
+from dataclasses import replace
+
 import pandas as pd
 
+from segbench.datasets.benchmark import Published
+from segbench.reports.averages import group_averages
 from segbench.reports.leaderboard import Board, Standing, split
+from segbench.reports.render.escaping import slug
 from segbench.reports.render.tables import (
     Table,
     best,
@@ -27,29 +32,36 @@ def board_tables(board: Board) -> dict[str, Table]:
     tables = {"leaderboard": leaderboard(board)}
     rows = board.standings[0].rows
     for metric in board.metrics[: 1 if rows["group"].nunique() > MANY_GROUPS else None]:
-        tables[metric.name] = by_group(board, metric)
+        tables[ending_of(metric)] = by_group(board, metric)
     if board.metrics and "family" in rows and 1 < rows["family"].nunique() <= MANY_FAMILIES:
         tables["families"] = by_family(board)
-    if len(board.ranked) > 1:
+    if board.tested:
         tables["tests"] = paired(board)
-    return tables
+    return {ending: replace(table, marks=board.marks) for ending, table in tables.items()}
+
+
+def ending_of(metric: Metric) -> str:
+    """The ending of a metric's table by group, which no other table has."""
+    taken = metric.name in ("leaderboard", "families", "tests", "confusion")
+    return f"{metric.name}-by-group" if taken else slug(metric.name)
 
 
 def means(board: Board) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The printed mean of each metric (columns) for each standing (rows), and which of them are best."""
-    values = pd.DataFrame(
-        {m.title: [item.rows[m.name].mean() * scale(m) for item in board.standings] for m in board.metrics},
-        index=range(len(board.standings)),
-    )
-    eligible = values[_eligible(board, pd.DataFrame([[item.failed for item in board.standings]])).iloc[0]]
-    bold = {
-        m.title: best(eligible[[m.title]].T, higher_is_better=m.higher_is_better, digits=m.digits).iloc[0]
-        for m in board.metrics
-    }
-    return values, pd.DataFrame(bold)
+    """The printed average of each metric (columns) for each standing (rows), and which of them are best."""
+    values, bold = {}, {}
+    for metric in board.metrics:
+        column = pd.DataFrame([[item.averages[metric.name] * scale(metric) for item in board.standings]])
+        failed = pd.DataFrame([[item.failed + item.gaps.get(metric.name, 0) for item in board.standings]])
+        eligible = column.where(_eligible(board, failed))
+        values[metric.title] = column.iloc[0]
+        bold[metric.title] = best(
+            eligible, higher_is_better=metric.higher_is_better, digits=metric.digits
+        ).iloc[0]
+    return pd.DataFrame(values, range(len(board.standings))), pd.DataFrame(bold)
 
 
 def leaderboard(board: Board) -> Table:
+    """The methods by rank, and under a rule the published scores."""
     values, bold = means(board)
     items = board.standings
     frame = pd.DataFrame(
@@ -57,49 +69,64 @@ def leaderboard(board: Board) -> Table:
     )
     frame = frame.join(values.iloc[:, :1])
     frame["95% interval"] = [format_interval(item.score, board.metric) for item in items]
+    if board.tested:
+        frame["Ties"] = [item.letters for item in items]
     frame = frame.join(values.iloc[:, 1:])
     frame["Time"] = [format_seconds(item.seconds) + board.machine_mark(item) for item in items]
     frame["Prepare"] = [format_seconds(item.prepare_seconds) for item in items]
-    frame["Failed"] = [item.failed for item in items]
+    frame["Failed"] = pd.Series([item.failed for item in items], dtype=object)
     frame["Kind"] = [item.record.kind for item in items]
     data = pd.DataFrame([_record(board, item) for item in items])
-    ties = "Ranks with = are tied. " * any(item.tied for item in items)
+    notes = [board.significance if board.tested else "", board.averaging, "Times are means per case."]
+    if published := board.published:
+        sources = list(dict.fromkeys(row.source for row in published))
+        rows = [_published_row(board, row, sources.index(row.source) + 1) for row in published]
+        frame = pd.concat([frame, pd.DataFrame(rows)], ignore_index=True)
+        records = [
+            {"method": row.method, **row.scores, "kind": "published", "source": row.source}
+            for row in published
+        ]
+        data = pd.concat([data, pd.DataFrame(records)], ignore_index=True)[[*data, "source"]]
+        listed = "; ".join(f"[{number}] {source.rstrip('.')}" for number, source in enumerate(sources, 1))
+        notes.append(f"Published scores were not measured here, and are not ranked. Their sources: {listed}.")
     return Table(
         frame,
-        f"{board.name}: leaderboard",
-        _caption(board, f"{ties}Times are means per case."),
+        f"{board.title}: leaderboard",
+        _caption(board, *notes),
         {metric.title: metric.digits for metric in board.metrics},
-        bold=bold,
+        bold=bold.reindex(frame.index, fill_value=False),
+        footer=len(published),
         figures=["95% interval", "Time", "Prepare"],
         data=data,
+        marks=board.marks,
     )
 
 
 def by_group(board: Board, metric: Metric) -> Table:
-    """Groups down, methods across, and the mean over cases below."""
+    """Groups down, methods across, and the dataset's average below."""
     scores, failures = {}, {}
     for number, item in enumerate(board.standings):
-        rows = item.rows.assign(failed=item.rows["status"] != "ok").groupby("group", sort=False)
-        scores[number], failures[number] = rows[metric.name].mean(), rows["failed"].sum()
+        scores[number] = group_averages(item.rows, metric, board.average)
+        failures[number] = (item.rows["status"] != "ok").groupby(item.rows["group"], sort=False).sum()
     values = pd.concat(scores, axis="columns", sort=False)
     if board.task.categorical:
         values = values.loc[in_label_order(values.index)]
     groups = [name or "(no group)" for name in values.index]
     failed = pd.concat(failures, axis="columns").loc[values.index].reset_index(drop=True)
     values = values.reset_index(drop=True)
-    values.loc[len(values)] = [item.rows[metric.name].mean() for item in board.standings]
-    failed.loc[len(failed)] = failed.sum()
+    values.loc[len(values)] = [item.averages[metric.name] for item in board.standings]
+    failed.loc[len(failed)] = failed.sum() + [item.gaps.get(metric.name, 0) for item in board.standings]
     values *= scale(metric)
     bold = best(
         values.where(_eligible(board, failed)), higher_is_better=metric.higher_is_better, digits=metric.digits
     )
     values.columns = bold.columns = [item.label for item in board.standings]
-    values.insert(0, _free("Group", values), [*groups, "Mean"])
+    values.insert(0, _free("Group", values), [*groups, "Pooled" if board.average == "pooled" else "Mean"])
     data = values.set_axis([values.columns[0], *(item.method for item in board.standings)], axis="columns")
     return Table(
         values,
-        f"{board.name}: {metric.title} by group",
-        _caption(board, "The best of each row is bold. The mean is over cases."),
+        f"{board.title}: {metric.title} by group",
+        _caption(board, "The best of each row is bold.", board.averaging),
         metric.digits,
         bold=bold,
         footer=1,
@@ -111,7 +138,7 @@ def by_family(board: Board) -> Table:
     """Each family of cases, ranked on its own."""
     metric, names = board.metric, [item.method for item in board.standings]
     frame, bold = pd.DataFrame({"Method": [item.label for item in board.standings]}, names), {}
-    records = []
+    records, untested = [], []
     for family, part in split(board, "family").items():
         title = f"{family} ({part.extent.split()[0]} cases)"
         shown = [item for item in part.standings if part.metrics and part.metric == metric]
@@ -120,13 +147,21 @@ def by_family(board: Board) -> Table:
             for item in shown
         }
         frame[title] = pd.Series(cells, dtype=object)
-        frame[f"Rank: {family}"] = pd.Series({item.method: item.rank_text for item in shown}, dtype=object)
+        ranks = {item.method: f"{item.rank_text} {item.letters}".strip() for item in shown}
+        frame[f"Rank: {family}"] = pd.Series(ranks, dtype=object)
+        if part.significance and not part.tested:
+            untested.append(family)
         bold[title] = pd.Series({item.method: item.rank == 1 for item in shown}, dtype=object)
         records += [{"family": family, **_record(part, item)} for item in part.standings]
+    notes = [
+        "Each family is ranked and tested on its own; brackets hold the 95% interval.",
+        "The tests do not tell apart methods that share a letter.",
+        f"There are too few {board.unit_name} to test in {', '.join(untested)}." if untested else "",
+    ]
     return Table(
         frame,
-        f"{board.name}: {metric.title} by family",
-        _caption(board, "Each family is ranked on its own; brackets hold the 95% interval."),
+        f"{board.title}: {metric.title} by family",
+        _caption(board, *notes),
         bold=pd.DataFrame(bold),
         figures=list(frame.columns[1:]),
         data=pd.DataFrame(records),
@@ -142,11 +177,13 @@ def paired(board: Board) -> Table:
         frame.loc[name, name] = ""
     for table in (frame, data):
         table.insert(0, _free("Method", table), names)
-    test = "Exact McNemar tests" if board.task.categorical else f"Permutation tests over {board.unit_name}"
+    text = (
+        f"Permutation tests of {board.metric.title} over {board.unit_name}, corrected for all pairs by max-T."
+    )
     return Table(
         frame,
-        f"{board.name}: which methods are apart",
-        f"{test}, with Holm's correction. Bold pairs are apart at the 5% level; the others are tied.",
+        f"{board.title}: which methods are apart",
+        _caption(board, text, "Bold pairs are apart at the 5% level; the others are tied."),
         bold=p_values < ALPHA,
         figures=names,
         data=data,
@@ -155,7 +192,7 @@ def paired(board: Board) -> Table:
 
 def _record(board: Board, item: Standing) -> dict[str, object]:
     """A standing as a row of a CSV file, in the units of ``scores.csv``."""
-    scores = [(metric.name, item.rows[metric.name].mean()) for metric in board.metrics]
+    scores = list(item.averages.items())
     return {
         "rank": item.rank,
         "method": item.method,
@@ -168,10 +205,19 @@ def _record(board: Board, item: Standing) -> dict[str, object]:
         "cases": len(item.rows),
         "failed": item.failed,
         "kind": item.record.kind,
+        "ties": item.letters
+        if board.tested or not board.significance
+        else f"too few {board.unit_name} to test",
         "tied_with": "; ".join(board.tied_with(item)),
+        "average": board.average,
         "not_ranked": item.aside,
         "machine": "; ".join(item.machines),
     }
+
+
+def _published_row(board: Board, row: Published, source: int) -> dict[str, object]:
+    scores = {m.title: row.scores[m.name] * scale(m) for m in board.metrics if m.name in row.scores}
+    return {"Rank": "", "Method": row.method, **scores, "Kind": f"published [{source}]"}
 
 
 def _eligible(board: Board, failed: pd.DataFrame) -> pd.DataFrame:
@@ -181,9 +227,9 @@ def _eligible(board: Board, failed: pd.DataFrame) -> pd.DataFrame:
     return complete.where(complete.any(axis="columns"), peers, axis="index")
 
 
-def _caption(board: Board, text: str) -> str:
-    extent = [] if board.partial else [f"{board.extent}."]
-    return " ".join(filter(None, [*extent, text, board.record.note, *board.cautions()]))
+def _caption(board: Board, *notes: str) -> str:
+    extent = "" if "partial" in board.marks else f"{board.extent}."
+    return " ".join(filter(None, [extent, *notes, board.record.note, *board.cautions()]))
 
 
 def _free(heading: str, frame: pd.DataFrame) -> str:

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -80,9 +80,10 @@ def boxplot(
     label: str,
     *,
     vertical: bool = False,
+    means: Sequence[float] | None = None,
     palette: Mapping[str, Look] | None = None,
 ) -> None:
-    """One box for each method, in its colour, with a diamond at the mean. ``label`` names the score."""
+    """A box in each method's colour, with a diamond at its mean or ``means``. ``label`` names the score."""
     palette = palette or looks(values)
     columns = [np.asarray(column, float) for column in values.values()]
     parts = axes.boxplot(
@@ -101,6 +102,8 @@ def boxplot(
         parts["medians"][index].set(color=colour, linewidth=2, solid_capstyle="butt")
         for whisker in parts["whiskers"][2 * index : 2 * index + 2]:
             whisker.set(color=colour)
+        if means is not None:
+            parts["means"][index].set(**{"ydata" if vertical else "xdata": [means[index]]})
         fliers = parts["fliers"][index]
         points = np.unique(fliers.get_xydata(), axis=0)
         fliers.set_data(points[np.linspace(0, len(points) - 1, min(len(points), 200)).astype(int)].T)

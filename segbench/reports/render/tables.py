@@ -1,5 +1,6 @@
 """A table, and its Markdown, booktabs LaTeX and CSV."""
 
+import textwrap
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from segbench.datasets.benchmark import mark_sentences
 from segbench.reports.render.escaping import for_csv, for_latex, for_markdown, one_line
 from segbench.reports.statistics import Estimate
 from segbench.tasks.base import Metric
@@ -33,6 +35,7 @@ class Table:
     footer : how many rows at the end, such as a mean, stand under a rule.
     figures : columns of text that are aligned as numbers are.
     data : what the CSV holds, if not ``frame``.
+    marks : those of the scores, which every format shows; see `segbench.datasets.benchmark.MARKS`.
     """
 
     frame: pd.DataFrame
@@ -44,6 +47,7 @@ class Table:
     footer: int = 0
     figures: Collection[str] = ()
     data: pd.DataFrame | None = None
+    marks: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def headings(self) -> list[str]:
@@ -92,11 +96,16 @@ class Table:
         )
         comments = [f"% {one_line(text)}" for text in (self.title, self.caption) if text]
         opening = [f"\\begin{{tabular}}{{{alignment}}}", r"\toprule", lines[0], r"\midrule"]
-        return "\n".join([*comments, *opening, *lines[1:], r"\bottomrule", r"\end{tabular}", ""])
+        notes = [
+            f"\\multicolumn{{{len(self.headings)}}}{{l}}{{\\footnotesize {for_latex(line)}}} \\\\"
+            for sentence in mark_sentences(self.marks)
+            for line in textwrap.wrap(sentence, 70)
+        ]
+        return "\n".join([*comments, *opening, *lines[1:], r"\bottomrule", *notes, r"\end{tabular}", ""])
 
     def csv(self) -> str:
         frame = self.frame.set_axis(self.headings, axis="columns") if self.data is None else self.data
-        return to_csv(frame, "%.6g")
+        return to_csv(frame, "%.6g", self.marks)
 
     def _rows(self, escape: Callable[[str], str], bold: str) -> list[list[str]]:
         return [
@@ -110,8 +119,12 @@ def best(values: pd.DataFrame, *, higher_is_better: bool, digits: int = 9) -> pd
     return rounded.eq(rounded.max(axis=1) if higher_is_better else rounded.min(axis=1), axis=0)
 
 
-def to_csv(frame: pd.DataFrame, float_format: str | None = None) -> str:
-    """The columns as CSV in which no text is a formula."""
+def to_csv(
+    frame: pd.DataFrame, float_format: str | None = None, marks: Mapping[str, str] | None = None
+) -> str:
+    """The columns as CSV in which no text is a formula. Each of ``marks`` is a further column."""
+    if marks:
+        frame = pd.concat([frame, pd.DataFrame(dict(marks), frame.index)], axis="columns")
     columns = [
         column
         if pd.api.types.is_numeric_dtype(column)

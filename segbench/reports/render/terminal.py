@@ -8,7 +8,7 @@ from segbench.reports.render.escaping import one_line, shortened
 from segbench.reports.render.tables import format_interval, format_score, format_seconds
 from segbench.store.results import Results
 
-WIDTH = 80
+WIDTH, WIDEST = 80, 100
 _REASONS = 2
 
 
@@ -37,12 +37,26 @@ def wrapped(text: str, first: str = "  ", later: str = "") -> list[str]:
 
 def board_text(board: Board) -> str:
     """One dataset's part of `summary`."""
-    heading = ["#", "method", board.metric.title, "95% interval", "time", "prepare", "failed"]
-    lines = [one_line(f"{board.name} ({board.task.name}, {board.extent}{', partial' * board.partial})")]
-    lines += columns([heading, *(_row(board, item) for item in board.standings)], left=(0, 1))
-    notes = [board.record.note, *(note for note in board.cautions() if not note.startswith("Partial"))]
-    if any(item.tied for item in board.standings):
-        notes.insert(0, "= Tied: the paired tests do not tell these methods apart.")
+    heading = ["#", "method", board.metric.title, "95% interval", "ties", "time", "prepare", "failed"]
+    published = [row for row in board.published if board.metric.name in row.scores]
+    sources = list(dict.fromkeys(row.source for row in published))
+    rows = [_row(board, item) for item in board.standings]
+    for row in published:
+        score = format_score(row.scores[board.metric.name], board.metric)
+        rows.append(["", row.method, score, f"published [{sources.index(row.source) + 1}]", *[""] * 4])
+    lines = [one_line(f"{board.name} ({', '.join([board.task.name, board.extent, *board.tags])})")]
+    rest = max(map(len, columns([[cells[0], *cells[2:]] for cells in (heading, *rows)]))) + 2
+    for cells in rows:
+        cells[1] = shortened(cells[1], min(max(WIDEST - rest, 16), 40))
+    lines += columns([heading, *rows], left=(0, 1, 4))
+    notes = [
+        board.significance if board.tested else "",
+        "" if board.average == "case" else board.averaging,
+        board.record.reading and f"Read as: {board.record.reading}",
+        board.record.note,
+        *(note for note in board.cautions() if not note.startswith("Partial")),
+        *(f"[{number}] {source}" for number, source in enumerate(sources, 1)),
+    ]
     for item in board.standings:
         reasons = item.reasons()
         for status, reason, count in reasons[:_REASONS]:
@@ -55,9 +69,10 @@ def board_text(board: Board) -> str:
 def _row(board: Board, item: Standing) -> list[str]:
     return [
         item.rank_text,
-        shortened(item.label, 30),
+        item.label,
         format_score(item.score.mean, board.metric),
         format_interval(item.score, board.metric),
+        item.letters,
         format_seconds(item.seconds) + board.machine_mark(item),
         format_seconds(item.prepare_seconds),
         str(item.failed or ""),
