@@ -11,7 +11,7 @@ from segbench.formats.files import PathLike, writing
 from segbench.formats.flow import flow_suffix, write_flow
 from segbench.formats.folders import files_in
 from segbench.formats.images import IMAGE_SUFFIXES, as_rgb, read_image, write_image
-from segbench.formats.masks import Value, write_mask
+from segbench.formats.masks import Value, settle_masks, write_mask
 from segbench.imaging import drawing
 from segbench.metrics.matching import is_silhouette
 from segbench.plan.recipes import resolve
@@ -76,9 +76,8 @@ def segment(
     recipe = _one_recipe(method, "segmentation")
     problems = Problems(Path("the input"))
     with problems.noting():
-        support = read_template(
-            template, mask, object=object, void=void, threshold=threshold, polarity=polarity
-        )
+        reading = settle_masks([[mask]], object=object, void=void, threshold=threshold, polarity=polarity)
+        support = read_template(template, mask, reading)
     for picture in pictures:
         with problems.noting():
             read_image(picture)

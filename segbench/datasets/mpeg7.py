@@ -15,7 +15,7 @@ from segbench.datasets.subsets import shortfall
 from segbench.errors import InputError
 from segbench.formats.folders import files_in, folders_in
 from segbench.formats.images import IMAGE_SUFFIXES, border
-from segbench.formats.masks import read_silhouette
+from segbench.formats.masks import MaskReading
 from segbench.ranges import check_whole
 from segbench.tasks.base import Case, Sample
 from segbench.tasks.matching import SILHOUETTE_METRICS, WITHOUT_TRUTH
@@ -56,7 +56,8 @@ def mpeg7(*, path: str = "", size: int = 80, targets: int = 4) -> Dataset:
     scaled = f" Shapes are scaled and centred on {size} x {size} pixels." if size else ""
     subset = shortfall(classes=(len(classes), 70), pairs=(len(cases), 280))
     benchmark = Benchmark(SILHOUETTE_METRICS, "group", subset, tuned_on="some of the shapes (arap only)")
-    return Dataset("matching", cases, note=WITHOUT_TRUTH + scaled, benchmark=benchmark)
+    reading = "shape = white, or black where white fills the border"
+    return Dataset("matching", cases, note=WITHOUT_TRUTH + scaled, reading=reading, benchmark=benchmark)
 
 
 def read_shape(file: Path, size: int) -> np.ndarray:
@@ -64,7 +65,7 @@ def read_shape(file: Path, size: int) -> np.ndarray:
     import cv2
 
     # Tightly cropped shapes cover much of their border; an inverted picture, as rat-09 is, nearly all of it.
-    shape = read_silhouette(file, polarity="light")
+    shape, _ = MaskReading(polarity="light").read(file)
     shape = ~shape if border(shape).mean() > 0.9 else shape
     if not shape.any():
         raise InputError(f"{file}: is blank.")

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from segbench.errors import InputError
 
 PathLike = str | os.PathLike[str]
@@ -55,10 +57,18 @@ def check_same_size(
 ) -> None:
     """Refuse a mask or a flow whose size is not that of its picture: nothing is ever resized to fit."""
     if shape[:2] != expected[:2]:
-        turned = " It may have been saved without the picture's EXIF rotation." * (
-            shape[:2] == expected[1::-1]
-        )
+        hint = " It may have been saved without the picture's EXIF rotation."
+        turned = hint if shape[:2] == expected[1::-1] else ""
         raise InputError(f"{path}: is {size_text(shape)}, but {other} is {size_text(expected)}.{turned}")
+
+
+def read_array(path: PathLike) -> np.ndarray:
+    """The numbers in a ``.npy`` file. They stay on disk until they are used."""
+    with reading(path, "a NumPy array") as file:
+        array = np.lib.format.open_memmap(file, mode="r")
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{path}: holds {array.dtype}, not numbers.")
+    return array
 
 
 def read_text(path: PathLike) -> str:

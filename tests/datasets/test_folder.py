@@ -85,7 +85,7 @@ def test_options_and_dataset_toml(cups):
     for file in [cups / "template_mask.png", *(cups / "Masks").iterdir()]:
         Image.fromarray(labels).save(file)
     assert "object=1" in problems(cups.parent)
-    assert "shows no object with object=3" in problems(f"{cups.parent}:object=3")
+    assert "shows no object (3)" in problems(f"{cups.parent}:object=3")
     assert "Did you mean 'void'" in problems(f"{cups.parent}:viod=3")
     assert open_dataset(f"{cups.parent}:void=255,object=2").name == "my cups:object=2,void=255"
     toml = cups.parent / "dataset.toml"

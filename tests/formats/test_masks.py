@@ -5,7 +5,8 @@ from PIL import Image
 from scipy.ndimage import binary_dilation, gaussian_filter
 
 from segbench import InputError
-from segbench.formats.masks import read_mask, read_silhouette, write_mask
+from segbench.formats.masks import read_mask, write_mask
+from segbench.tasks.matching.layout import read_pair
 
 Y, X = np.indices((60, 80))
 MASK = np.hypot(Y - 28, X - 30) < 17
@@ -136,9 +137,9 @@ def test_black_on_white(tmp_path):
         read_mask(file)
     np.testing.assert_array_equal(read_mask(file, polarity="dark")[0], MASK)
     np.testing.assert_array_equal(read_mask(file, polarity="light")[0], ~MASK)
-    np.testing.assert_array_equal(read_silhouette(file), MASK)
+    np.testing.assert_array_equal(read_pair(file, file)[0], MASK)
     with pytest.raises(InputError, match="clearly fills the border"):
-        read_silhouette(saved(tmp_path, X < 40))
+        read_pair(*[saved(tmp_path, X < 40)] * 2)
 
 
 @pytest.mark.parametrize("mask", [MASK, MASK & False, MASK | True, np.ones((1, 1), bool)])
@@ -192,4 +193,4 @@ def test_real_silhouettes(data, pattern, dark):
     assert files
     for file in files:
         light = np.asarray(Image.open(file).convert("L")) > 127
-        np.testing.assert_array_equal(read_silhouette(file), light != dark)
+        np.testing.assert_array_equal(read_pair(file, file)[0], light != dark)

@@ -12,7 +12,8 @@ from segbench.formats import masks
 from segbench.formats.files import PathLike, check_same_size, size_text
 from segbench.formats.flow import FLOW_SUFFIXES, as_flow, read_flow, write_flow
 from segbench.formats.folders import entries, files_in, folders_in, normal
-from segbench.formats.images import IMAGE_SUFFIXES, Raster, as_rgb, read_raster, to_image, write_image
+from segbench.formats.images import IMAGE_SUFFIXES, as_rgb, read_raster, to_image, write_image
+from segbench.formats.silhouettes import is_two_tone, light_border, light_part, settle_polarities
 from segbench.metrics.matching import is_silhouette
 from segbench.tasks import arrays
 from segbench.tasks.base import Case, Sample, Support
@@ -38,10 +39,17 @@ def read_pair(
     for raster, path in zip(rasters, paths, strict=True):
         _check_sides(path, raster.values)
     images = read_all(*(partial(to_image, *file) for file in zip(rasters, paths, strict=True)))
-    if kind == "silhouette" or (kind == "auto" and all(map(_is_two_tone, images))):
-        files = zip(rasters, paths, strict=True)
-        images = read_all(*(partial(masks.to_silhouette, *file, polarity) for file in files))
-        return images[0].astype(np.float32), images[1].astype(np.float32)
+    if kind == "silhouette" or (kind == "auto" and all(map(is_two_tone, images))):
+        found = (
+            settle_polarities(dict(zip(paths, map(light_border, images), strict=True)))
+            if polarity is None
+            else {}
+        )
+        first, second = (
+            light_part(image) != (found.get(path, polarity) == "dark")
+            for path, image in zip(paths, images, strict=True)
+        )
+        return first.astype(np.float32), second.astype(np.float32)
     return _alike(*images)
 
 
@@ -137,22 +145,6 @@ def _check_sides(name: PathLike, image: np.ndarray) -> None:
 
 def _is_pair(folder: Path) -> bool:
     return any(entry.stem.lower() in ("reference", "target") and entry.suffix for entry in entries(folder))
-
-
-def _is_two_tone(image: np.ndarray) -> bool:
-    """Whether a picture is black and white, but for a thin soft edge or noise."""
-    step = max(1, min(image.shape[:2]) // 100)
-    sparse, top = image[::step, ::step], image.max()
-    if image.ndim == 3 and (np.ptp(sparse, axis=2) > 0.1).mean() > 0.001:
-        return False
-    if ((sparse > 0.15 * top) & (sparse < 0.85 * top)).mean() > 0.08:
-        return False
-    stretched = np.rint(image * (255 / (top or 1))).astype(np.uint8)
-    try:
-        masks.to_silhouette(Raster(stretched, 255, lossy=True), "", "light")
-    except masks.NotBinaryError:
-        return False
-    return True
 
 
 def _alike(reference: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

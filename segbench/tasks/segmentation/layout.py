@@ -1,17 +1,18 @@
 """Segmentation in files: a template and its mask for each group, then its pictures and their masks."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from segbench.caching import Cached
 from segbench.errors import InputError
 from segbench.formats.files import PathLike, check_same_size
 from segbench.formats.folders import entries, folders_in, normal
 from segbench.formats.images import IMAGE_SUFFIXES, as_rgb, read_image, write_image
-from segbench.formats.masks import check_options, read_mask, write_mask
+from segbench.formats.masks import MaskReading, check_options, read_mask, settle_masks, write_mask
 from segbench.tasks import arrays
 from segbench.tasks.base import Case, Sample, Support
 from segbench.tasks.layout import Key, Layout, Options, Problems, Saved, Writer, read_all
@@ -22,20 +23,19 @@ _PARTS = {"template": IMAGE_SUFFIXES, "template_mask": IMAGE_SUFFIXES, **dict.fr
 
 
 def read_masked(
-    picture: PathLike, mask: PathLike, **options: Any
+    picture: PathLike, mask: PathLike, reading: MaskReading
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-    """An RGB picture, its mask, and where that is valid. The options are those of `read_mask`."""
-    image, (region, valid) = read_all(partial(read_image, picture), partial(read_mask, mask, **options))
+    """An RGB picture, its mask, and where that is valid."""
+    image, (region, valid) = read_all(partial(read_image, picture), partial(reading.read, mask))
     check_same_size(mask, region.shape, picture, image.shape)
     return as_rgb(image), region, valid
 
 
-def read_template(picture: PathLike, mask: PathLike, **options: Any) -> Support:
+def read_template(picture: PathLike, mask: PathLike, reading: MaskReading) -> Support:
     """A template and its mask, which must show an object."""
-    template, region, _ = read_masked(picture, mask, **options)
+    template, region, _ = read_masked(picture, mask, reading)
     if not region.any():
-        given = "".join(f" with {key}={value}" for key, value in options.items() if value is not None)
-        raise InputError(f"{mask}: shows no object{given}, so there is nothing to look for.")
+        raise InputError(f"{mask}: shows no object ({reading.object_text}), so there is nothing to look for.")
     return template, region
 
 
@@ -73,12 +73,16 @@ class SegmentationLayout(Layout):
 
     def scan(self, folder: Path, options: Options, problems: Problems) -> list[Case]:
         check_options(**options)
-        template = lru_cache(maxsize=4)(partial(read_template, **options))
-        cases = []
-        for group in [folder.resolve()] if _is_group(folder) else folders_in(folder):
-            for name, files in _case_files(group, options, problems):
-                cases.append(Case(normal(group.name), name, partial(_load, template, options, files)))
-        return cases
+        groups = [folder.resolve()] if _is_group(folder) else folders_in(folder)
+        found = {normal(group.name): dict(_case_files(group, problems)) for group in groups}
+        reading = MaskReading(threshold=0)
+        with problems.noting():
+            masks = ([mask for files in group.values() for mask in files[1::2]] for group in found.values())
+            reading = settle_masks(masks, **options)
+        load = partial(_load, Cached(partial(read_template, reading=reading), 4), reading)
+        return [
+            Case(group, name, partial(load, files)) for group in found for name, files in found[group].items()
+        ]
 
     def support(self, *values: Any) -> Support:
         template = as_rgb(arrays.picture(values[0], "template"))
@@ -114,7 +118,7 @@ def _is_group(folder: Path) -> bool:
     return bool(names & {"template", "template_mask"}) or {"images", "masks"} <= names
 
 
-def _case_files(group: Path, options: Options, problems: Problems) -> Iterator[tuple[str, list[Path]]]:
+def _case_files(group: Path, problems: Problems) -> Iterator[tuple[str, list[Path]]]:
     """The name of each complete case, with its template, the template's mask, its picture and its mask."""
     parts = problems.parts(group, _PARTS)
     for part in ("template.png", "template_mask.png", "images/", "masks/"):
@@ -137,11 +141,11 @@ def _case_files(group: Path, options: Options, problems: Problems) -> Iterator[t
         if name not in masks and "masks" in parts:
             problems.add(f"{image}: has no mask called {name} in {parts['masks']}.")
         with problems.noting():  # The files that are there may have faults of their own.
-            read_masked(image, masks[name], **options) if name in masks else read_image(image)
+            read_image(image)
 
 
-def _load(template: Callable[..., Support], options: Options, files: list[Path]) -> Sample:
-    support, case = read_all(partial(template, *files[:2]), partial(read_masked, *files[2:], **options))
+def _load(template: Callable[..., Support], reading: MaskReading, files: list[Path]) -> Sample:
+    support, case = read_all(partial(template, *files[:2]), partial(read_masked, files[2], files[3], reading))
     return Sample(support, *case)
 
 
