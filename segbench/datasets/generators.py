@@ -100,6 +100,11 @@ def _cases(task: str, name: str, code: UsersCode, items: Any) -> Iterator[Case]:
 class _PlainArrays:
     """For a task without a layout, a case holds copies of the arrays as they were given."""
 
+    annotations = ()
+
+    def annotated(self, sample: Sample, given: Mapping[str, Any]) -> Sample:
+        return sample
+
     def support(self, *values: Any) -> Support:
         return tuple(map(np.array, values))
 
@@ -125,13 +130,15 @@ class _Converter:
             raise InputError(
                 f"must be a dict with {', '.join(arguments)} and truth, not {type(item).__name__}."
             )
+        keys = (*arguments, *_OPTIONAL_KEYS, *self._layout.annotations)
         for key in item:
-            if key not in (*arguments, *_OPTIONAL_KEYS):
-                raise unknown("key", key, (*arguments, *_OPTIONAL_KEYS))
+            if key not in keys:
+                raise unknown("key", key, keys)
         if absent := [key for key in arguments if key not in item]:
             raise InputError(f"has no {' and no '.join(absent)}.")
         support = self._shared(tuple(item[key] for key in arguments[:-1]))
         samples = self._layout.samples(support, item[arguments[-1]], item.get("truth"), item.get("valid"))
+        samples = [self._layout.annotated(sample, item) for sample in samples]
         attributes = checked_attributes(item.get("attributes", {}))
         names = (
             range(len(self._seen), len(self._seen) + len(samples))

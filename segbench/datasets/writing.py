@@ -14,7 +14,8 @@ from segbench.tasks.base import Case
 
 def write_folder(dataset: Dataset, cases: Iterable[Case], folder: Path, note: str) -> None:
     """Write the cases and dataset.toml, which keeps their order, names and attributes."""
-    writer = get_layout(dataset.task).writer(folder)
+    layout = get_layout(dataset.task)
+    writer = layout.writer(folder)
     entries: dict[str, Entry] = {}
     taken: dict[str, str] = {}
     for case in cases:
@@ -25,6 +26,8 @@ def write_folder(dataset: Dataset, cases: Iterable[Case], folder: Path, note: st
             raise InputError(f"the cases {taken[place]} and {key} would share their files. Rename one.")
         taken[place] = key
         sample = case.load()
+        if lost := sorted(sample.annotations.keys() - layout.annotations):
+            raise InputError(f"{key}: a {dataset.task} folder has no place for the annotation {lost[0]!r}.")
         group, name = writer.write(*names, sample)
         entries[f"{group}/{name}"] = Entry(
             checked_attributes(sample.attributes),

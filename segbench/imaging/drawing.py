@@ -43,6 +43,29 @@ def outlined(picture: np.ndarray, mask: np.ndarray, colour: Colour) -> np.ndarra
     return cv2.drawContours(drawn, contours, -1, colour, thickness, cv2.LINE_AA)
 
 
+def marked(
+    image: np.ndarray, points: np.ndarray, guesses: np.ndarray | None = None, *, height: int
+) -> np.ndarray:
+    """A picture, ``height`` px high, with true points (N, 2), each joined to its guess by a line."""
+    canvas = resized(to_rgb(image), height)
+    scale = np.divide(canvas.shape[1::-1], image.shape[1::-1])
+    radius = max(1.5, min(height / 45, height / (6 * len(points) ** 0.5)))
+    truths = _fixed_point(points, scale)
+    dots = [(truths, TRUTH, radius)]
+    if guesses is not None:
+        guessed = _fixed_point(guesses, scale)
+        lines = list(np.stack([truths, guessed], axis=1))
+        cv2.polylines(canvas, lines, False, PREDICTION, 1, cv2.LINE_AA, _SUBPIXEL_BITS)
+        dots.append((guessed, PREDICTION, 0.6 * radius))
+    for centres, colour, size in dots:
+        for shade, reach in (((0, 0, 0), size + 0.7), (colour, size)):
+            for centre in centres.tolist():
+                cv2.circle(
+                    canvas, centre, round(reach * 2**_SUBPIXEL_BITS), shade, -1, cv2.LINE_AA, _SUBPIXEL_BITS
+                )
+    return canvas
+
+
 def warped(reference: np.ndarray, flow: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """The reference carried along the flow onto a black canvas of the target's ``shape``.
 
@@ -72,11 +95,8 @@ def lattice(
         grid, inside = grid[::step, ::fine], inside[::step, ::fine]
         both = inside[:, :-1] & inside[:, 1:]
         lines.append(np.stack([grid[:, :-1][both], grid[:, 1:][both]], axis=1))
-    ends = ((np.concatenate(lines) + 0.5) * scale - 0.5).clip(-1e5, 1e5) * 2**_SUBPIXEL_BITS
-    thickness = max(1, height // 600)
-    cv2.polylines(
-        canvas, list(ends.astype(np.int32)), False, (0, 84, 140), thickness, cv2.LINE_AA, _SUBPIXEL_BITS
-    )
+    ends = list(_fixed_point(np.concatenate(lines), scale))
+    cv2.polylines(canvas, ends, False, (0, 84, 140), max(1, height // 600), cv2.LINE_AA, _SUBPIXEL_BITS)
     return canvas
 
 
@@ -95,3 +115,8 @@ def heat_map(values: np.ndarray, top: float) -> np.ndarray:
     coloured = cv2.cvtColor(cv2.applyColorMap(levels, cv2.COLORMAP_VIRIDIS), cv2.COLOR_BGR2RGB)
     coloured[np.isnan(values)] = 255
     return coloured
+
+
+def _fixed_point(points: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """Points of a picture on its scaled copy, as OpenCV's drawing takes them."""
+    return (((points + 0.5) * scale - 0.5).clip(-1e5, 1e5) * 2**_SUBPIXEL_BITS).astype(np.int32)

@@ -127,6 +127,8 @@ class Layout(ABC):
     #: The options of a folder, with their defaults.
     options: Mapping[str, Any]
     writer: type[Writer]
+    #: The names of the annotations that its files hold, and that generators may yield.
+    annotations: tuple[str, ...] = ()
     #: The endings of the files that an external program may read and write, the usual one first.
     input_formats: tuple[str, ...] = ("png", "pnm", "bmp", "tif")
     output_formats: tuple[str, ...]
@@ -146,6 +148,10 @@ class Layout(ABC):
     @abstractmethod
     def samples(self, support: Support, query: Any, truth: Any, valid: Any) -> list[Sample]:
         """The sample for the arrays or files that a user gave; several if the task takes queries stacked."""
+
+    def annotated(self, sample: Sample, given: Mapping[str, Any]) -> Sample:
+        """The sample with those of its `annotations` that a user gave, as arrays or files."""
+        return sample
 
     @abstractmethod
     def saved(self, path: Path, keys: Sequence[Key]) -> Saved:

@@ -59,7 +59,8 @@ class Matching(Task):
     quick_datasets = ("deform",)
     legend = (
         "The reference, the reference warped by the prediction, the deformed lattice over the target, and "
-        "the end-point error (dark 0, yellow a tenth of the picture's longer side or more)."
+        "the end-point error (dark 0, yellow a tenth of the picture's longer side or more). True landmarks "
+        "and masks are blue, and those that the flow carries over are orange."
     )
 
     def validate(self, prediction: Any, support: Support, query: np.ndarray) -> np.ndarray:
@@ -79,7 +80,8 @@ class Matching(Task):
 
     def draw(self, sample: Sample, prediction: np.ndarray | None, extras: Extras) -> np.ndarray:
         from segbench.imaging import drawing
-        from segbench.metrics.matching import end_point_errors, is_silhouette
+        from segbench.metrics.landmarks import carried
+        from segbench.metrics.matching import end_point_errors, is_silhouette, transferred_mask
 
         height = 160
         reference, target, flow = sample.support[0], sample.query, _or_still(sample, prediction)
@@ -90,6 +92,18 @@ class Matching(Task):
         ]
         if sample.truth is not None:
             panels.append(drawing.heat_map(end_point_errors(flow, sample.truth), max(flow.shape[:2]) / 10))
+        annotations = sample.annotations
+        if "landmarks" in annotations:
+            starts, goals = np.hsplit(annotations["landmarks"], 2)
+            panels[0] = drawing.marked(reference, starts, height=height)
+            panels.append(drawing.marked(target, goals, carried(flow, starts), height=height))
+        if "reference_mask" in annotations and "target_mask" in annotations:
+            true = drawing.outlined(
+                drawing.resized(panels[0], height), annotations["reference_mask"], drawing.TRUTH
+            )
+            panels[0] = drawing.outlined(
+                true, transferred_mask(annotations["target_mask"], flow), drawing.PREDICTION
+            )
         return drawing.side_by_side(panels, height)
 
 

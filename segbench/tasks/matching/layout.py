@@ -1,6 +1,6 @@
 """Matching in files: a folder for each pair, with its true flow if that is known."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,12 +18,14 @@ from segbench.metrics.matching import is_silhouette
 from segbench.tasks import arrays
 from segbench.tasks.base import Case, Sample, Support
 from segbench.tasks.layout import Key, Layout, Options, Problems, Saved, Writer, read_all
+from segbench.tasks.matching.annotations import ANNOTATIONS, annotated, write_annotations
+from segbench.tasks.matching.series import holds_series, scan_series
 from segbench.tasks.saved import saved_files
 
 KINDS = ("auto", "silhouette", "picture")
 #: OpenCV, which samples pictures along a flow for the metrics and for drawings, takes no longer side.
 MAX_SIDE = 32_766
-_PARTS = {"reference": IMAGE_SUFFIXES, "target": IMAGE_SUFFIXES, "flow": FLOW_SUFFIXES}
+_PARTS = {"reference": IMAGE_SUFFIXES, "target": IMAGE_SUFFIXES, "flow": FLOW_SUFFIXES, **ANNOTATIONS}
 
 
 def read_pair(
@@ -73,22 +75,33 @@ class MatchingWriter(Writer):
                 self.options = {"kind": "picture"}
         if sample.truth is not None:
             write_flow(self.folder / group / name / "flow.flo", sample.truth)
+        write_annotations(self.folder / group / name, sample)
         return group, name
 
 
 class MatchingLayout(Layout):
-    pattern = "[GROUP/]CASE/reference.png, target.png and, if known, flow.flo"
-    options = {"kind": "auto", "polarity": None}  # noqa: RUF012 (never changed)
+    pattern = (
+        "[GROUP/]CASE/reference.png, target.png and, if known, flow.flo or landmarks.csv; "
+        "or NAME.png with its landmarks in NAME.csv"
+    )
+    options = {"kind": "auto", "polarity": None, "scale": None}  # noqa: RUF012 (never changed)
+    annotations = tuple(ANNOTATIONS)
     writer = MatchingWriter
     output_formats = ("flo", "npy", "png")
 
     def recognises(self, folder: Path) -> bool:
-        return _is_pair(folder) or any(
-            _is_pair(sub) or any(map(_is_pair, folders_in(sub))) for sub in folders_in(folder)
+        return (
+            _is_pair(folder)
+            or any(_is_pair(sub) or any(map(_is_pair, folders_in(sub))) for sub in folders_in(folder))
+            or holds_series(folder)
         )
 
     def scan(self, folder: Path, options: Options, problems: Problems) -> list[Case]:
+        options = dict(options)
+        scale = options.pop("scale")
         _check_options(**options)
+        if holds_series(folder):
+            return scan_series(folder, scale, partial(read_pair, **options), problems)[0]
         cases = []
         for group in [folder.resolve()] if _is_pair(folder) else folders_in(folder):
             for pair in [group] if _is_pair(group) else folders_in(group) or [group]:
@@ -118,6 +131,9 @@ class MatchingLayout(Layout):
             if valid is not None:
                 truth[~arrays.mask(valid, "valid", reference.shape)[0]] = np.nan
         return [Sample(support if reference is support[0] else (reference,), target, truth)]
+
+    def annotated(self, sample: Sample, given: Mapping[str, Any]) -> Sample:
+        return annotated(sample, given)
 
     def saved(self, path: Path, keys: Sequence[Key]) -> Saved:
         return saved_files(
@@ -158,7 +174,7 @@ def _load(parts: dict[str, Path], options: Options) -> Sample:
     )
     if flow is not None:
         check_same_size(parts["flow"], flow.shape, parts["reference"], reference.shape)
-    return Sample((reference,), target, flow)
+    return annotated(Sample((reference,), target, flow), parts)
 
 
 LAYOUT = MatchingLayout()

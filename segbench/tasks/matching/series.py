@@ -1,0 +1,182 @@
+"""Folders in which each picture has a CSV file of landmarks, as in BIRL, CIMA and ANHIR.
+
+Pictures whose landmarks correspond form a series, and every two of them a case.
+"""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from segbench.errors import InputError
+from segbench.formats.folders import files_in, folders_in, normal
+from segbench.formats.images import IMAGE_SUFFIXES
+from segbench.formats.landmarks import POINT_COLUMNS, Points, common_ids, read_points
+from segbench.formats.tables import has_columns
+from segbench.tasks.base import Case, Sample
+from segbench.tasks.layout import Problems
+from segbench.tasks.matching.annotations import ANNOTATIONS, check_landmarks
+
+#: Of a series, whose cases grow with the square of this.
+MAX_PICTURES = 100
+_DEEPEST = 4
+_TABLES = ANNOTATIONS["landmarks"]
+_SCALE = re.compile(r"(?:user-.+_)?scale-([1-9][0-9]*)pc", re.IGNORECASE)
+# Folders that say what kind of file they hold, and not which series.
+_KINDS = {"images", "imgs", "pictures", "dataset", "landmarks", "annotations", "points"}
+
+ReadPair = Callable[[Path, Path], tuple[np.ndarray, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class _File:
+    """A picture or a table, with the percentage of the full size that its folders' names give it."""
+
+    path: Path
+    scale: int | None
+
+
+#: Files by their series and then by their name.
+_Found = dict[tuple[str, ...], dict[str, list[_File]]]
+
+
+def holds_series(folder: Path) -> bool:
+    """Whether some picture has a table of x and y under its name."""
+    tables = _find(folder, _TABLES)
+    pictures = _find(folder, IMAGE_SUFFIXES) if tables else {}
+    return any(
+        has_columns(table.path, POINT_COLUMNS)
+        for series, named in tables.items()
+        for name in named.keys() & pictures.get(series, {}).keys()
+        for table in named[name]
+    )
+
+
+def scan_series(
+    folder: Path, scale: object, read_pair: ReadPair, problems: Problems
+) -> tuple[list[Case], str]:
+    """The folder's cases, and in a line how they were read. ``scale`` chooses among the pictures' sizes."""
+    pictures, tables = _find(folder, IMAGE_SUFFIXES), _find(folder, _TABLES)
+    cases: list[Case] = []
+    remarks: list[str] = []
+    for series in {**pictures, **tables}:
+        named = pictures.get(series, {})
+        marked = {
+            name: files
+            for name, files in tables.get(series, {}).items()
+            if name in named or has_columns(files[0].path, POINT_COLUMNS)
+        }
+        group = "/".join(series) or normal(folder.resolve().name)
+        if named and (marked or "reference" in map(str.lower, named)):
+            with problems.noting():
+                cases += _cases(
+                    series or (group,), _marked_pictures(named, marked, scale, remarks), read_pair, remarks
+                )
+        elif named or marked:
+            remarks.append(f"{group} left out, as it has no {'landmarks' if named else 'pictures'}")
+    return cases, "; ".join(dict.fromkeys(["a table of landmarks for each picture", *remarks]))
+
+
+def _walk(folder: Path, depth: int = _DEEPEST) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder with the names in it. Any named folder is searched, so this must be quick on large ones."""
+    try:
+        listed = list(os.scandir(folder))
+    except OSError:  # Whichever layout needs the folder says so.
+        return
+    yield folder, [entry.name for entry in listed]
+    for sub in folders_in(folder) if depth and any(entry.is_dir() for entry in listed) else ():
+        yield from _walk(sub, depth - 1)
+
+
+def _find(folder: Path, suffixes: frozenset[str]) -> _Found:
+    found: _Found = defaultdict(lambda: defaultdict(list))
+    endings = tuple(suffixes)
+    for sub, names in _walk(folder):
+        if not any(name.lower().endswith(endings) for name in names):
+            continue
+        parts = [normal(part) for part in sub.relative_to(folder).parts]
+        scales = [int(named[1]) for named in map(_SCALE.fullmatch, parts) if named]
+        series = tuple(part for part in parts if part.lower() not in _KINDS and not _SCALE.fullmatch(part))
+        for file in files_in(sub, suffixes):
+            found[series][normal(file.stem)].append(_File(file, scales[-1] if scales else None))
+    return found
+
+
+def _marked_pictures(
+    pictures: dict[str, list[_File]], tables: dict[str, list[_File]], scale: object, remarks: list[str]
+) -> dict[Path, Points]:
+    """Each picture of a series at the chosen scale, with its landmarks."""
+    faults = [f"{tables[name][0].path}: no picture has this name." for name in tables if name not in pictures]
+    faults += [f"{pictures[name][0].path}: has no {name}.csv." for name in pictures if name not in tables]
+    if faults:
+        raise InputError("\n".join(faults))
+    marked = {}
+    for name, sizes in pictures.items():
+        chosen = [file for file in sizes if scale is None or file.scale in (None, scale)]
+        scales = " or ".join(dict.fromkeys(f"scale={file.scale}" for file in sizes if file.scale))
+        if len({file.scale for file in chosen}) != 1 and all(file.scale for file in sizes):
+            raise InputError(f"{sizes[0].path.parent.parent}: choose the pictures' size with {scales}.")
+        if len(chosen) > 1:
+            raise InputError(f"{chosen[1].path}: has the same name as {chosen[0].path}. Keep one of them.")
+        marked[chosen[0].path] = _points(chosen[0], tables[name], remarks)
+    return marked
+
+
+def _points(picture: _File, tables: list[_File], remarks: list[str]) -> Points:
+    """A picture's landmarks in its own pixels: those beside it, or else the mean of all its markers'."""
+    tables = [table for table in tables if table.path.parent == picture.path.parent] or tables
+    marks = [read_points(table.path) for table in tables]
+    common_ids(marks)
+    places = defaultdict(list)
+    for table, points in zip(tables, marks, strict=True):
+        factor = picture.scale / table.scale if picture.scale and table.scale else 1
+        if table.scale and not picture.scale:
+            raise InputError(
+                f"{table.path}: is at {table.scale} % of the full size. "
+                f"Say the size of {picture.path.name} by a folder called like scale-{table.scale}pc."
+            )
+        if factor != 1:
+            remarks.append(f"scaled from {table.scale} % to {picture.scale} %")
+        for name, place in points.places.items():
+            places[name].append(place * factor)
+    if len(marks) > 1:
+        remarks.append("averaged where a picture has several")
+    return replace(marks[0], places={name: np.mean(found, axis=0) for name, found in places.items()})
+
+
+def _cases(
+    series: tuple[str, ...], marked: dict[Path, Points], read_pair: ReadPair, remarks: list[str]
+) -> list[Case]:
+    pictures = sorted(marked, key=lambda picture: "reference" not in picture.stem.lower())
+    if not 2 <= len(pictures) <= MAX_PICTURES:
+        raise InputError(
+            f"{pictures[0].parent}: a series has 2 to {MAX_PICTURES} pictures, not {len(pictures)}."
+        )
+    cases = []
+    for first, second in combinations(pictures, 2):
+        starts, goals = marked[first], marked[second]
+        ids = common_ids([starts, goals])
+        if len(ids) < max(len(starts.places), len(goals.places)):
+            remarks.append(f"{'/'.join(series)} scored on the landmarks that both pictures have")
+        landmarks = np.array([(*starts.places[name], *goals.places[name]) for name in ids])
+        load = partial(
+            _load, partial(read_pair, first, second), landmarks, f"{starts.file} and {goals.file.name}"
+        )
+        if [picture.stem.lower() for picture in pictures] == ["reference", "target"]:
+            cases.append(Case(series[0], series[-1], load))  # as any pair's folder is named
+        else:
+            cases.append(Case("/".join(series), normal(f"{first.stem}--{second.stem}"), load))
+    return cases
+
+
+def _load(read: Callable[[], tuple[np.ndarray, np.ndarray]], landmarks: np.ndarray, source: str) -> Sample:
+    reference, target = read()
+    sample = Sample((reference,), target, annotations={"landmarks": landmarks})
+    check_landmarks(source, landmarks, sample)
+    return sample
