@@ -19,6 +19,8 @@ MAX_LANDMARKS = 1_000_000
 _ID_COLUMNS = ("name", "landmark", "point", "id", "index", "number", "no", "no.", "#", "", "unnamed:_0")
 # The rows that ImageJ's "Summarize" and spreadsheets append.
 _SUMMARIES = {"mean", "sd", "min", "max", "total", "average"}
+# What a row of units holds, and one that marks no landmark.
+_UNITS = {"", "-", "px", "pixel", "pixels"}
 # No picture to match has a side of six digits.
 _THOUSANDS = r"[-+]?[1-9][0-9]?{mark}[0-9]{{3}}"
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
@@ -83,7 +85,8 @@ def _coordinates(path: PathLike, table: Table, columns: Sequence[str]) -> tuple[
     rows = {
         line: [cells[place] for place in places]
         for line, cells in table.rows.items()
-        if any(cells[place] for place in places) and _SUMMARIES.isdisjoint(map(str.lower, cells))
+        if not all(cells[place].strip("()[]").lower() in _UNITS for place in places)
+        and _SUMMARIES.isdisjoint(map(str.lower, cells))
     }
     if not 0 < len(rows) <= MAX_LANDMARKS:
         raise InputError(f"{path}: holds {len(rows):,} landmarks; it must hold 1 to {MAX_LANDMARKS:,}.")

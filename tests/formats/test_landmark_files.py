@@ -11,12 +11,12 @@ RIGHT = [[1234.5, 2, 3, -4.25], [5, 6, 7, 8]]
     "text",
     [
         "x,y,target_x,target_y\n1234.5,2,3,-4.25\n5,6,7,8",
-        "\ufeffMy points\r\n\r\nX;Y;Target X (px);Target Y (px);\r\n1234,5;2;3;-4,25;\r\n;;;;\r\n5;6;7;8;\r\n",
+        "\ufeffTitle\r\n\r\nX;Y;Target X (px);Target Y (px);\r\n1234,5;2;3;-4,25;\r\n;;;;\r\n5;6;7;8;\r\n",
         "x;y;target_x;target_y\n1.234,50;2,00;3;\N{MINUS SIGN}4,25\n5;6;7;8\n",
         'x,y,target_x,target_y\n"1,234.5",2,3,-4.25\nx,y,target_x,target_y\n5,6,7,8\n',
         'x,y,target_x,target_y\n"1234,5",2,3,"-4,25"\n5,6,7,8\n',
         "note\ttarget_y\ttarget_x\ty\tx\ni\t-4.25\t3\t2\t1.2345E+03\n\t8\t7\t6\t5\nTotal\t3.75\t10\t8\t1239.5\n",
-        "x|y|target_x|target_y\n1\N{NO-BREAK SPACE}234.5|2|3|-4.25\n 5 |6|7|8\n",
+        "x|y|target_x|target_y\npx|(px)|-|\n1\N{NO-BREAK SPACE}234.5|2|3|-4.25\n 5 |6|7|8\n",
     ],
 )
 def test_spreadsheets_forms_read_alike(write, text):
