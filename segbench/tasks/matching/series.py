@@ -48,8 +48,13 @@ _Found = dict[tuple[str, ...], dict[str, list[_File]]]
 
 def holds_series(folder: Path) -> bool:
     """Whether some picture has a table of x and y under its name."""
-    tables = _find(folder, _TABLES)
-    pictures = _find(folder, IMAGE_SUFFIXES) if tables else {}
+    names = {normal(name).rpartition(".")[::2] for _, listed in _walk(folder) for name in listed}
+    stems = [
+        {stem for stem, ending in names if f".{ending.lower()}" in kind} for kind in (_TABLES, IMAGE_SUFFIXES)
+    ]
+    if stems[0].isdisjoint(stems[1]):  # Most folders are ruled out by their names alone, which is quick.
+        return False
+    pictures, tables = _find(folder, IMAGE_SUFFIXES), _find(folder, _TABLES)
     return any(
         has_columns(table.path, POINT_COLUMNS)
         for series, named in tables.items()
@@ -84,7 +89,7 @@ def scan_series(
 
 
 def _walk(folder: Path, depth: int = _DEEPEST) -> Iterator[tuple[Path, list[str]]]:
-    """Each folder with the names in it. Any named folder is searched, so this must be quick on large ones."""
+    """Each folder with the names in it."""
     try:
         listed = list(os.scandir(folder))
     except OSError:  # Whichever layout needs the folder says so.
