@@ -29,9 +29,10 @@ def silhouettes(tile=72):
 
 
 def photographs():
-    chosen = [pictures for group, pictures in rows("deform-colour") if group in ("coffee", "cat", "rocket")]
-    sheet = np.vstack([np.hstack(pictures) for pictures in chosen[::2]])
-    return Image.fromarray(np.rint(255 * sheet).astype(np.uint8))
+    groups = dict(rows("deform-colour"))
+    references = [pictures[0][::2, ::2] for pictures in groups.values()]
+    lines = [groups["coffee-left"], groups["cat-right"], references[:10], references[10:]]
+    return Image.fromarray(np.rint(255 * np.vstack([np.hstack(line) for line in lines])).astype(np.uint8))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@ from segbench.errors import InputError, unknown
 _FOLDERS = {"skimage": "data", "sklearn": "datasets/images", "matplotlib": "mpl-data/sample_data"}
 _CC_BY = "CC BY 2.0, creativecommons.org/licenses/by/2.0"
 _UNRESTRICTED = "no known copyright restrictions"
+#: The colours between which a grey photograph's tint lies.
+_TINTS = np.array([(1.0, 0.82, 0.62), (0.72, 0.95, 0.58)])
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ PHOTOS = {
     "cat": Photo("test", "skimage", "chelsea.png", "Stefan van der Walt", "CC0"),
     "rocket": Photo("test", "skimage", "rocket.jpg", "SpaceX", "public domain"),
     "galaxies": Photo("test", "skimage", "hubble_deep_field.jpg", "NASA", "public domain"),
+    "retina": Photo("test", "skimage", "retina.jpg", "Mikael Häggström", "CC0"),
     "grass": Photo("test", "skimage", "grass.png", "linolafett on DeviantArt", "CC0", colour=False),
     "brick": Photo("test", "skimage", "brick.png", "CC0Textures", "CC0", colour=False),
     "camera": Photo("test", "skimage", "camera.png", "Lav Varshney", "CC0", colour=False),
@@ -64,6 +67,11 @@ def photo_names(split: str, *, colour_only: bool = False) -> tuple[str, ...]:
 def photo_credits() -> list[str]:
     """Each photograph's name, owner and terms, to go with any published picture that may show it."""
     return [f"{name}: {entry.credit} ({entry.terms})" for name, entry in PHOTOS.items()]
+
+
+def tint(rng: np.random.Generator) -> np.ndarray:
+    """Random gains of red, green and blue for a grey photograph."""
+    return _TINTS[0] + rng.random() * (_TINTS[1] - _TINTS[0])
 
 
 @cache

@@ -9,20 +9,30 @@ from scipy import ndimage
 from scipy.interpolate import RectBivariateSpline
 
 from segbench.datasets.base import Dataset, dataset
+from segbench.datasets.benchmark import Benchmark
 from segbench.datasets.deform.seeding import check_options, generator
 from segbench.datasets.deform.warps import Warp
-from segbench.datasets.photos import photo, photo_names
+from segbench.datasets.photos import PHOTOS, photo, photo_names, tint
 from segbench.tasks.base import Case, Sample
 
 #: By level, about the largest displacement as a share of the width.
 REACH = {1: 0.05, 2: 0.1, 3: 0.15, 4: 0.2}
-VIEWS = 2  #: references per photograph
+#: References per group. A group is a whole photograph in ``dev``, and one half of a photograph in ``test``.
+VIEWS = {"test": 1, "dev": 2}
 ASPECT = 0.75
 NOISE = 2.0  #: in grey levels
 KNOTS = 33, 41
+#: The left, top, right and bottom of a photograph's parts, as shares.
+_PARTS = {
+    "": (0, 0, 1, 1),
+    "left": (0, 0, 0.5, 1),
+    "right": (0.5, 0, 1, 1),
+    "top": (0, 0, 1, 0.5),
+    "bottom": (0, 0.5, 1, 1),
+}
 
 
-@dataset("matching", version="1")
+@dataset("matching", version="2")
 def deform_colour(*, split: Literal["test", "dev"] = "test", size: int = 192, seed: int = 0) -> Dataset:
     """Colour photographs under smooth elastic warps, with exact flow.
 
@@ -34,19 +44,42 @@ def deform_colour(*, split: Literal["test", "dev"] = "test", size: int = 192, se
     """
     check_options(size, seed)
     cases = [
-        Case(name, f"{view}-{level}", partial(_sample, seed, name, view, level, size))
-        for name in photo_names(split, colour_only=True)
-        for view in range(1, VIEWS + 1)
+        Case(group, f"{view}-{level}", partial(_sample, seed, group, view, level, size))
+        for group in _groups(split)
+        for view in range(1, VIEWS[split] + 1)
         for level in REACH
     ]
-    return Dataset("matching", cases, version="1", generated=True)
+    benchmark = Benchmark(tuned_on="the dev split" if split == "dev" else "")
+    return Dataset("matching", cases, version="2", generated=True, benchmark=benchmark)
+
+
+def _groups(split: str) -> list[str]:
+    if split == "dev":
+        return list(photo_names(split, colour_only=True))
+    return [f"{name}-{half}" for name in photo_names(split) for half in _halves(name)]
+
+
+def _halves(name: str) -> tuple[str, str]:
+    """The two that hold the wider view."""
+    height, width = photo(name).shape[:2]
+    return ("left", "right") if width > height / ASPECT else ("top", "bottom")
+
+
+def _picture(group: str) -> Image.Image:
+    """The pixels that a group may show. No two groups have one in common."""
+    name, _, part = group.partition("-")
+    pixels = photo(name)
+    if not PHOTOS[name].colour:
+        pixels = np.rint(pixels * tint(generator("deform-colour", group))).astype(np.uint8)
+    left, top, right, bottom = np.multiply(_PARTS[part], 2 * pixels.shape[1::-1]).astype(int)
+    return Image.fromarray(pixels[top:bottom, left:right])
 
 
 @lru_cache(maxsize=4)
-def _scene(seed: int, name: str, view: int, size: int) -> tuple[np.ndarray, complex, float, np.ndarray]:
+def _scene(seed: int, group: str, view: int, size: int) -> tuple[np.ndarray, complex, float, np.ndarray]:
     """A photograph's spline coefficients, the view's corner and width in them, and the reference picture."""
-    rng = generator("deform-colour", seed, name, view)
-    picture = Image.fromarray(photo(name))
+    rng = generator("deform-colour", seed, group, view)
+    picture = _picture(group)
     width = min(picture.width, picture.height / ASPECT) * rng.uniform(0.5, 0.68)
     left = (picture.width - width) * (0.15 + 0.45 * (view - 1) + 0.25 * rng.random())
     top = (picture.height - ASPECT * width) * rng.uniform(0.25, 0.75)
@@ -72,9 +105,9 @@ def _photograph(splines: np.ndarray, points: np.ndarray, rng: np.random.Generato
     return np.rint(image + rng.normal(0, NOISE, image.shape)).clip(0, 255).astype(np.float32) / 255
 
 
-def _sample(seed: int, name: str, view: int, level: int, size: int) -> Sample:
-    splines, corner, width, reference = _scene(seed, name, view, size)
-    rng = generator("deform-colour", seed, name, view, level)
+def _sample(seed: int, group: str, view: int, level: int, size: int) -> Sample:
+    splines, corner, width, reference = _scene(seed, group, view, size)
+    rng = generator("deform-colour", seed, group, view, level)
     warp = Warp.draw(rng, 0.45, 2.0)
     rows, columns = np.linspace(0, 1, KNOTS[0]) * (ASPECT + 0.02), np.linspace(0, 1, KNOTS[1])
     knots = columns + 1j * rows[:, None]

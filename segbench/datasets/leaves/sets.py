@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
+from segbench.caching import Cached
 from segbench.datasets.base import Dataset, dataset
+from segbench.datasets.benchmark import Benchmark
 from segbench.datasets.leaves.pose import Pose
 from segbench.datasets.leaves.scenes import (
     TIERS,
@@ -21,7 +23,7 @@ from segbench.datasets.leaves.scenes import (
 from segbench.datasets.leaves.stock import Stock, Stream
 from segbench.errors import InputError
 from segbench.ranges import check_whole
-from segbench.tasks.base import Case, Sample
+from segbench.tasks.base import Case, Sample, Support
 
 VERSION = "1"
 MAX_CASES = 1_000_000
@@ -42,7 +44,7 @@ class _LeafCase(Case):
 def leaves(
     *,
     tier: Literal["paper", "easy", "medium", "hard", "extreme"] = "medium",
-    split: Literal["test", "dev"] = "test",
+    split: Literal["test", "dev", "train"] = "test",
     seed: int = 0,
     templates: int | None = None,
     cases: int | None = None,
@@ -54,23 +56,17 @@ def leaves(
     Parameters
     ----------
     tier : ``paper`` is section 5.6 of the MCAC paper; the others rise in difficulty.
-    split, seed : ``dev`` is for tuning, and shares no leaf or background with ``test``.
+    split, seed : ``dev`` is for tuning and ``train`` for training. No two splits share a leaf or background.
     templates, cases : how many leaves, and how many scenes of each: 30 and 4, or 1 and 50 for ``paper``.
     cutouts, backgrounds : folders of your own pictures, in place of the leaves and photographs.
     """
     stock = Stock(split, seed, cutouts, backgrounds)
     templates = _template_count(stock, templates, 1 if tier == "paper" else _TEMPLATES)
     cases = _count("cases", (50 if tier == "paper" else 4) if cases is None else cases, templates)
-
-    def scene(index: int, case: int) -> Scene:
-        return compose(
-            stock, index, TIERS[tier], stock.rng(Stream.SCENE, list(TIERS).index(tier), index, case)
-        )
-
     return _dataset(
         stock,
         (
-            (stock.name(index), f"{case:02d}", index, partial(scene, index, case))
+            (stock.name(index), f"{case:02d}", index, partial(_tier_scene, stock, tier, index, case))
             for index in range(templates)
             for case in range(cases)
         ),
@@ -80,7 +76,7 @@ def leaves(
 @dataset("segmentation")
 def leaves_noise(
     *,
-    split: Literal["test", "dev"] = "test",
+    split: Literal["test", "dev", "train"] = "test",
     seed: int = 0,
     sigmas: tuple[int, ...] = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20),
     cases: int = 30,
@@ -100,15 +96,11 @@ def leaves_noise(
     stock = Stock(split, seed, cutouts, backgrounds)
     sigmas = _levels("sigmas", sigmas, 255)
     cases, scenes = _count("cases", cases, len(sigmas)), _count("scenes", scenes)
-    clean = _clean_scenes(stock)
-
-    def scene(sigma: int, case: int) -> Scene:
-        return add_grey_noise(clean(0, case % scenes), sigma, stock.rng(Stream.NOISE, sigma, case))
-
+    clean = Cached(partial(_clean_scene, stock), 32)
     return _dataset(
         stock,
         (
-            (f"sigma-{sigma:02d}", f"{case:02d}", 0, partial(scene, sigma, case))
+            (f"sigma-{sigma:02d}", f"{case:02d}", 0, partial(_noisy_scene, stock, clean, scenes, sigma, case))
             for sigma in sigmas
             for case in range(cases)
         ),
@@ -118,7 +110,7 @@ def leaves_noise(
 @dataset("segmentation")
 def leaves_occlusion(
     *,
-    split: Literal["test", "dev"] = "test",
+    split: Literal["test", "dev", "train"] = "test",
     seed: int = 0,
     percents: tuple[int, ...] = (0, 10, 20, 30, 40, 50, 60),
     templates: int | None = None,
@@ -135,15 +127,16 @@ def leaves_occlusion(
     stock = Stock(split, seed, cutouts, backgrounds)
     percents = _levels("percents", percents, 99)
     templates = _count("templates", _template_count(stock, templates, _TEMPLATES), len(percents))
-    clean = _clean_scenes(stock)
-
-    def scene(index: int, percent: int) -> Scene:
-        return add_black_box(clean(index, 0), percent / 100, stock.rng(Stream.BOX, index))
-
+    clean = Cached(partial(_clean_scene, stock), 32)
     return _dataset(
         stock,
         (
-            (stock.name(index), f"hidden-{percent:02d}", index, partial(scene, index, percent))
+            (
+                stock.name(index),
+                f"hidden-{percent:02d}",
+                index,
+                partial(_occluded_scene, stock, clean, index, percent),
+            )
             for index in range(templates)
             for percent in percents
         ),
@@ -164,26 +157,38 @@ def true_map(case: Case) -> Pose:
 
 
 def _dataset(stock: Stock, entries: Iterable[Entry]) -> Dataset:
-    support = lru_cache(64)(partial(template_picture, stock))
-
-    def load(index: int, make: Callable[[], Scene]) -> Sample:
-        scene = make()
-        return Sample(support(index), quantise(scene.picture), scene.mask, attributes=scene.attributes)
-
-    cases = [_LeafCase(group, name, partial(load, index, make), make) for group, name, index, make in entries]
+    support = Cached(partial(template_picture, stock), 64)
+    cases = [
+        _LeafCase(group, name, partial(_load, support, index, make), make)
+        for group, name, index, make in entries
+    ]
     own = stock.cutout_files or stock.background_files
     note = "Composed from the user's pictures, of which every third is kept for the dev split." if own else ""
-    return Dataset("segmentation", cases, VERSION, generated=not own, note=note)
+    benchmark = Benchmark(tuned_on="the dev split" if stock.split == "dev" and not own else "")
+    return Dataset("segmentation", cases, VERSION, generated=not own, note=note, benchmark=benchmark)
 
 
-def _clean_scenes(stock: Stock) -> Callable[[int, int], Scene]:
-    @lru_cache(32)
-    def clean(index: int, case: int) -> Scene:
-        scene = compose(stock, index, _CLEAN, stock.rng(Stream.SCENE, len(TIERS), index, case))
-        scene.mask.flags.writeable = False
-        return scene
+def _load(support: Callable[[int], Support], index: int, make: Callable[[], Scene]) -> Sample:
+    scene = make()
+    return Sample(support(index), quantise(scene.picture), scene.mask, attributes=scene.attributes)
 
-    return clean
+
+def _tier_scene(stock: Stock, tier: str, index: int, case: int) -> Scene:
+    return compose(stock, index, TIERS[tier], stock.rng(Stream.SCENE, list(TIERS).index(tier), index, case))
+
+
+def _clean_scene(stock: Stock, index: int, case: int) -> Scene:
+    scene = compose(stock, index, _CLEAN, stock.rng(Stream.SCENE, len(TIERS), index, case))
+    scene.mask.flags.writeable = False
+    return scene
+
+
+def _noisy_scene(stock: Stock, clean: Callable[..., Scene], scenes: int, sigma: int, case: int) -> Scene:
+    return add_grey_noise(clean(0, case % scenes), sigma, stock.rng(Stream.NOISE, sigma, case))
+
+
+def _occluded_scene(stock: Stock, clean: Callable[..., Scene], index: int, percent: int) -> Scene:
+    return add_black_box(clean(index, 0), percent / 100, stock.rng(Stream.BOX, index))
 
 
 def _count(name: str, value: int, times: int = 1) -> int:

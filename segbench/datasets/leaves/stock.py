@@ -1,33 +1,35 @@
 """What the scenes of one split and seed are made from: cut-outs, look-alikes and backgrounds."""
 
 from enum import IntEnum
-from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from segbench.caching import Cached
+from segbench.datasets.leaves.backdrops import backdrop
 from segbench.datasets.leaves.files import pictures_in, read_background, read_cutout
 from segbench.datasets.leaves.painting import Cutout, paint
 from segbench.datasets.leaves.pose import CENTRE, HEIGHT, WIDTH
 from segbench.datasets.leaves.species import SPECIES
-from segbench.datasets.photos import PHOTOS, photo, photo_names
+from segbench.datasets.photos import PHOTOS, photo, photo_names, tint
+from segbench.errors import InputError, unknown
 from segbench.ranges import check_whole
 
+SPLITS = ("test", "dev", "train")
+_BACKDROPS = 64
 _LOOK_ALIKES = 3 * len(SPECIES)
 _CLUTTER_SHARE, _CLUTTER_PATCHES = 0.25, 45
-#: A threshold would find a leaf on this photograph.
-_TOO_DARK = "galaxies"
+#: A threshold would find a leaf on these photographs.
+_TOO_PLAIN = ("galaxies", "retina")
 #: Each split's first template, and so its whole ``paper`` tier, lies on one of these.
 _BUSIEST = ("china", "motorcycle")
-#: The colours between which a grey photograph's tint lies.
-_TINTS = np.array([(1.0, 0.82, 0.62), (0.72, 0.95, 0.58)])
 
 
 class Stream(IntEnum):
     """The independent uses of randomness."""
 
-    TEMPLATE, TEMPLATE_BACKGROUND, LOOK_ALIKE, SCENE, NOISE, BOX = range(6)
+    TEMPLATE, TEMPLATE_BACKGROUND, LOOK_ALIKE, SCENE, NOISE, BOX, BACKDROP = range(7)
 
 
 class Background(NamedTuple):
@@ -40,15 +42,22 @@ class Stock:
 
     def __init__(self, split: str, seed: int, cutouts: str = "", backgrounds: str = "") -> None:
         check_whole("seed", seed, 0)
-        usable = [name for name in photo_names(split) if name != _TOO_DARK]
-        photos = sorted(usable, key=lambda name: name not in _BUSIEST)
-        self._key = seed, ("test", "dev").index(split)
+        if split not in SPLITS:
+            raise unknown("split", split, SPLITS)
+        if split == "train" and (cutouts or backgrounds):
+            raise InputError(
+                "dev and test share out all of a folder's pictures, so none is left for split=train. "
+                "To train on pictures of your own, keep them in other folders and leave out the split."
+            )
+        self.split = split
+        self._key = seed, SPLITS.index(split)
         self.cutout_files = pictures_in(cutouts, split) if cutouts else ()
         self.background_files = pictures_in(backgrounds, split) if backgrounds else ()
-        self._names = [file.name for file in self.background_files] or photos
-        self._read_cutout = lru_cache(128)(read_cutout)
-        self._read_background = lru_cache(128)(read_background)
-        self._paint = lru_cache(128)(self._new_leaf)
+        self._names = [file.name for file in self.background_files] or _background_names(split)
+        self._read_cutout = Cached(read_cutout, 128)
+        self._read_background = Cached(read_background, 128)
+        self._draw_background = Cached(self._new_backdrop, _BACKDROPS)
+        self._paint = Cached(self._new_leaf, 128)
 
     def rng(self, stream: Stream, *indices: int) -> np.random.Generator:
         return np.random.default_rng(
@@ -86,10 +95,17 @@ class Stock:
     def _new_leaf(self, stream: Stream, index: int) -> Cutout:
         return paint(SPECIES[index % len(SPECIES)], self.rng(stream, index))
 
+    def _new_backdrop(self, index: int) -> np.ndarray:
+        return backdrop(self.rng(Stream.BACKDROP, index))
+
     def _crop(self, index: int, rng: np.random.Generator) -> Background:
         """A random window of a photograph, perhaps mirrored, at the size of a scene."""
-        own = bool(self.background_files)
-        pixels = self._read_background(self.background_files[index]) if own else photo(self._names[index])
+        name = self._names[index]
+        bundled = not self.background_files and name in PHOTOS
+        if self.background_files:
+            pixels = self._read_background(self.background_files[index])
+        else:
+            pixels = photo(name) if bundled else self._draw_background(int(index))
         room = np.array(pixels.shape[1::-1]) - 1
         step = (room / (WIDTH, HEIGHT)).min().clip(max=1.3) * rng.uniform(0.7, 1)
         middle = room / 2 + rng.uniform(-1, 1, 2) * (room / 2 - step * CENTRE)
@@ -98,9 +114,16 @@ class Stock:
         crop = cv2.warpAffine(
             pixels, to_photo, (WIDTH, HEIGHT), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         )
-        if not (own or PHOTOS[self._names[index]].colour):
-            crop = cv2.transform(crop, np.diag(_TINTS[0] + rng.random() * (_TINTS[1] - _TINTS[0])))
-        return Background(self._names[index], crop)
+        if bundled and not PHOTOS[name].colour:
+            crop = cv2.transform(crop, np.diag(tint(rng)))
+        return Background(name, crop)
+
+
+def _background_names(split: str) -> list[str]:
+    if split == "train":
+        return [f"drawn-{index:02d}" for index in range(_BACKDROPS)]
+    usable = [name for name in photo_names(split) if name not in _TOO_PLAIN]
+    return sorted(usable, key=lambda name: name not in _BUSIEST)
 
 
 def _collage(layers: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:

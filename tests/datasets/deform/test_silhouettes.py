@@ -73,6 +73,18 @@ def test_other_splits_and_seeds_have_other_figures(samples, options):
         assert not np.array_equal(case.load().support[0], sample.support[0])
 
 
+def test_the_train_split_has_any_number_of_new_figures(samples):
+    cases = open_dataset("deform:split=train,templates=1000").cases
+    assert len({case.group for case in cases}) == 1000 and cases[-1].group == "walk-40"
+    seen = [*samples, *(case.load() for case in open_dataset("deform:split=dev").cases[::4])]
+    figures = {sample.support[0].tobytes() for sample in seen}
+    for case in cases[::148]:
+        sample = case.load()
+        assert sample.support[0].tobytes() not in figures and 0 < lengths(sample).max() <= 20
+        assert sample.query[1:-1, 1:-1].sum() == sample.query.sum()
+        figures.add(sample.support[0].tobytes())
+
+
 def test_version_1_is_fixed(samples):
     """A change here needs a new version of the dataset."""
     assert open_dataset("deform").version == "1"

@@ -149,3 +149,14 @@ def test_bad_parameters_are_refused(spec, cause):
 def test_other_cases_have_no_true_map():
     with pytest.raises(InputError, match="a/b"):
         true_map(Case("a", "b", lambda: None))
+
+
+def test_the_train_split_shares_no_leaf_and_no_background(tmp_path):
+    cases = open_dataset("leaves:split=train,tier=easy,templates=500,cases=2").cases
+    assert len(cases) == 1000
+    samples = [case.load() for case in cases[::200]]
+    assert all(sample.attributes["background"].startswith(("drawn-", "clutter")) for sample in samples)
+    masks = [sample.support[1] for sample in samples] + [template(split)[1] for split in ("test", "dev")]
+    assert len({mask.tobytes() for mask in masks}) == len(masks)
+    with pytest.raises(InputError, match="none is left"):
+        open_dataset("leaves:split=train", backgrounds=tmp_path)
