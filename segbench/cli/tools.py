@@ -72,12 +72,16 @@ def list_(
 
 
 def fetch(
-    dataset: Annotated[str, Argument(metavar="DATASET", help="So far, usps.")],
+    dataset: Annotated[str, Argument(metavar="DATASET", help="Such as davis, pf-willow or mnist.")],
     out: Annotated[Path | None, Option("--out", "-o", metavar="DIR", help="By default, your cache.")] = None,
     url: Annotated[str | None, Option("--url", metavar="URL", help="A mirror of the files' folder.")] = None,
+    archive: Annotated[
+        Path | None,
+        Option("--archive", metavar="FILE", help="Your own download; for several files, their folder."),
+    ] = None,
 ) -> None:
-    """Download a dataset. No other command uses the network."""
-    echo(f"{dataset} is in {segbench.fetch(dataset, out, url=url)}")
+    """Download and unpack a dataset."""
+    echo(f"{dataset} is in {segbench.fetch(dataset, out, url=url, archive=archive)}")
 
 
 def export(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from segbench.datasets.benchmark import Benchmark
+from segbench.datasets.sources import sources
 from segbench.errors import InputError, unknown
 from segbench.tasks import TASK_NAMES
 from segbench.tasks.base import Case
@@ -85,6 +86,9 @@ def locate(name: str, path: str, *folders: str) -> Path:
     for place in places:
         if place.is_dir():
             return place
+    fetched = [folder for folder in folders or [name] if folder in sources()]
+    hint = f" `segbench fetch {name if name in fetched else fetched[0]}` gets it." if fetched else ""
     raise InputError(
-        f"{name}: no data in {' or '.join(map(str, places))}. Give {name}:path=DIR, or set SEGBENCH_DATA."
+        f"{name}: no data in {' or '.join(map(str, places))}. "
+        f"Give {name}:path=DIR, or set SEGBENCH_DATA.{hint}"
     )
