@@ -1,7 +1,6 @@
 """DAVIS video frames: the first frame of a clip is the template for the later ones."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Literal
@@ -11,6 +10,7 @@ import numpy as np
 from segbench.caching import Cached
 from segbench.datasets.base import Dataset, dataset, locate
 from segbench.datasets.benchmark import Benchmark, Published
+from segbench.datasets.masked_photos import MaskedPhoto, by_stem
 from segbench.datasets.subsets import portion, shortfall
 from segbench.errors import InputError, unknown
 from segbench.formats.files import check_same_size, read_text, read_toml
@@ -39,12 +39,6 @@ _PUBLISHED_ON_VAL = {
     ),
     2017: (Published("XMem", {"j_and_f": 0.862, "jaccard": 0.829, "boundary_f": 0.895}, _XMEM),),
 }
-
-
-@dataclass(frozen=True)
-class _Frame:
-    picture: Path
-    mask: Path
 
 
 @dataset("segmentation", version="2")
@@ -148,20 +142,20 @@ def _listed_clips(root: Path, year: int, split: str) -> set[str]:
     return set(official_clips(year, split))
 
 
-def _frames(root: Path, resolution: str, clip: str) -> list[_Frame]:
+def _frames(root: Path, resolution: str, clip: str) -> list[MaskedPhoto]:
     """A clip's annotated frames."""
     pictures_in, masks_in = (root / kind / resolution / clip for kind in ("JPEGImages", "Annotations"))
-    pictures = {file.stem: file for file in files_in(pictures_in, IMAGE_SUFFIXES)}
+    pictures = by_stem(files_in(pictures_in, IMAGE_SUFFIXES))
     masks = files_in(masks_in, {".png"})
     if not masks:
         raise InputError(f"{masks_in}: holds no PNG masks.")
     if absent := [mask for mask in masks if mask.stem not in pictures]:
         raise InputError(f"{absent[0]}: has no frame in {pictures_in}.")
-    return [_Frame(pictures[mask.stem], mask) for mask in masks]
+    return [MaskedPhoto(pictures[mask.stem], mask) for mask in masks]
 
 
 def _clip_cases(
-    clip: str, first: _Frame, later: list[_Frame], year: int, load: Callable[..., Sample]
+    clip: str, first: MaskedPhoto, later: list[MaskedPhoto], year: int, load: Callable[..., Sample]
 ) -> list[Case]:
     """A group for each object of the first frame."""
     objects = [number for number in np.unique(read_labels(first.mask, year)).tolist() if number]
@@ -199,14 +193,19 @@ def _benchmark(targets: dict[str, int], year: int, resolution: str) -> Benchmark
     )
 
 
-def _read(frame: _Frame, year: int, number: int) -> Support:
+def _read(frame: MaskedPhoto, year: int, number: int) -> Support:
     image, labels = as_rgb(read_image(frame.picture)), read_labels(frame.mask, year)
     check_same_size(frame.mask, labels.shape, frame.picture, image.shape)
     return image, labels == number
 
 
 def _load(
-    template: Callable[..., Support], year: int, in_time: bool, first: _Frame, frame: _Frame, number: int
+    template: Callable[..., Support],
+    year: int,
+    in_time: bool,
+    first: MaskedPhoto,
+    frame: MaskedPhoto,
+    number: int,
 ) -> Sample:
     name = frame.mask.stem
     image, truth = _read(frame, year, number)

@@ -76,6 +76,10 @@ class _Stream:
             items = self.start()
         return _cases(self.task, self.name, self.code, items)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickles as a list of its cases, since another process may be unable to import the function."""
+        return list, (list(self),)
+
 
 def _cases(task: str, name: str, code: UsersCode, items: Any) -> Iterator[Case]:
     if isinstance(items, Mapping | str) or not isinstance(items, Iterable):
@@ -170,4 +174,8 @@ class _Converter:
         if (group, name) in self._seen:
             raise InputError(f"the case {group}/{name} has come before.")
         self._seen.add((group, name))
-        return Case(group, name, lambda: sample)
+        return Case(group, name, partial(_made, sample))
+
+
+def _made(sample: Sample) -> Sample:
+    return sample

@@ -9,9 +9,10 @@ import pytest
 
 import segbench
 from segbench.datasets.registry import open_dataset
+from segbench.datasets.usps import TABLE_2
 from segbench.papers.ddm import digits, silhouette_claims
 from segbench.papers.ddm.pairs import beats
-from segbench.papers.ddm.published import METHODS, TABLE_1, TABLE_2
+from segbench.papers.ddm.published import METHODS, TABLE_1
 from segbench.papers.study import Study, Verdict
 from segbench.reports.render.files import Files
 

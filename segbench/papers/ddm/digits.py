@@ -4,8 +4,8 @@ import pandas as pd
 
 from segbench.datasets.base import locate
 from segbench.datasets.registry import open_dataset
+from segbench.datasets.usps import TABLE_2
 from segbench.errors import InputError
-from segbench.papers.ddm.published import TABLE_2
 from segbench.papers.study import Claim, Section, Study, Verdict, p_value
 from segbench.reports.statistics import ALPHA, estimate, holm, paired_test
 

@@ -34,6 +34,3 @@ TABLE_1 = {
 }
 #: Section 5.1: in how many of the 25 groups DDM is best.
 GROUPS_WON = 22
-
-#: Table 2: the error on USPS, in percent.
-TABLE_2 = {"euclidean": 5.6, "svm": 4.0, "hmm": 2.7, "idm": 2.4, "hungarian": 2.2, "ddm": 1.9, "hmdm": 1.9}

@@ -32,13 +32,14 @@ def labelled_cases(
     train: Labelled, test: Labelled, names: Sequence[str], *, leave_one_out: bool
 ) -> list[Case]:
     """One case for each test image, grouped by its label. All hold the same training arrays."""
+    return [
+        Case(str(test[1][index]), name, partial(_sample, train, test, index, leave_one_out))
+        for index, name in enumerate(names)
+    ]
 
-    def load(index: int) -> Sample:
-        return Sample(
-            train, test[0][index], np.asarray(test[1][index]), exclude=index if leave_one_out else None
-        )
 
-    return [Case(str(test[1][index]), name, partial(load, index)) for index, name in enumerate(names)]
+def _sample(train: Labelled, test: Labelled, index: int, leave_one_out: bool) -> Sample:
+    return Sample(train, test[0][index], np.asarray(test[1][index]), exclude=index if leave_one_out else None)
 
 
 def shuffled(cases: Sequence[Case]) -> list[Case]:

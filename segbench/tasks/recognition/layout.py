@@ -25,7 +25,8 @@ from segbench.formats.masks import check_options
 from segbench.tasks import arrays
 from segbench.tasks.base import Case, Sample, Support
 from segbench.tasks.layout import Key, Layout, Options, Problems, Saved, Writer
-from segbench.tasks.recognition.labelled import Labelled, fixed_order, labelled_cases, shuffled
+from segbench.tasks.recognition.idx_folder import holds_idx, idx_files, read_idx_sets
+from segbench.tasks.recognition.labelled import Labelled, fixed_order, labelled_cases, shuffled, split_cases
 from segbench.tasks.recognition.spelling import case_finder, known_label
 
 #: Of the training and test images together, which are held in memory.
@@ -58,17 +59,19 @@ class RecognitionWriter(Writer):
 
 
 class RecognitionLayout(Layout):
-    pattern = "train/LABEL/CASE.png, test/LABEL/CASE.png"
+    pattern = "train/LABEL/CASE.png, test/LABEL/CASE.png; or IDX files, named as MNIST's are"
     options = {"polarity": None, "leave_one_out": False}  # noqa: RUF012 (never changed)
     writer = RecognitionWriter
     input_formats = ("txt",)
     output_formats = ("csv",)
 
     def recognises(self, folder: Path) -> bool:
-        return any(part.name.lower() in ("train", "test") for part in folders_in(folder))
+        return holds_idx(folder) or _has_label_folders(folder)
 
     def scan(self, folder: Path, options: Options, problems: Problems) -> list[Case]:
         check_options(polarity=options["polarity"])
+        if not _has_label_folders(folder) and holds_idx(folder):
+            return _idx_cases(folder, options)
         parts = problems.parts(folder, {"train": None, "test": None})
         wanted = ("train",) if options["leave_one_out"] else ("train", "test")
         files = {part: _labelled_files(parts[part], problems) if part in parts else [] for part in wanted}
@@ -170,6 +173,20 @@ class RecognitionLayout(Layout):
         return np.array([known_label(labels[str(case)], known) for case in range(len(query))])
 
 
+def _has_label_folders(folder: Path) -> bool:
+    return any(part.name.lower() in ("train", "test") for part in folders_in(folder))
+
+
+def _idx_cases(folder: Path, options: Options) -> list[Case]:
+    """In IDX files ink is the high value, unless the polarity is dark."""
+    alone = options["leave_one_out"]
+    sets = read_idx_sets(idx_files(folder, ("train",) if alone else ("train", "test")))
+    if options["polarity"] == "dark":
+        for images, _ in sets:
+            _invert(images)
+    return split_cases(sets[0], sets[-1], "loo" if alone else "test")
+
+
 def _labelled_files(folder: Path, problems: Problems) -> list[tuple[str, str, Path]]:
     """(label, name, file) in the order of the names if these are unique, else in a fixed random one."""
     files = []
@@ -221,8 +238,12 @@ def _make_ink_high(
             )
         polarity = "dark" if typical > 0.5 else "light"
     if polarity == "dark":
-        # Through whole numbers, so that an inverted file gives the very values of a plain one.
-        images[:] = (65535 - np.rint(images * 65535)) / 65535
+        _invert(images)
+
+
+def _invert(images: np.ndarray) -> None:
+    # Through whole numbers, so that an inverted file gives the very values of a plain one.
+    images[:] = (65535 - np.rint(images * 65535)) / 65535
 
 
 def _labels(value: Any, what: str) -> np.ndarray:

@@ -16,7 +16,7 @@ class Segmentation(Task):
         Metric("jaccard", "Jaccard", higher_is_better=True, weight="union"),
         Metric("dice", "Dice", higher_is_better=True),
         Metric("boundary_f", "Boundary F", higher_is_better=True),
-        Metric("j_and_f", "J&F", higher_is_better=True),
+        Metric("j_and_f", "J&F", higher_is_better=True, special=True),
         Metric("precision", "Precision", higher_is_better=True),
         Metric("recall", "Recall", higher_is_better=True),
         Metric("hausdorff", "Hausdorff (px)", higher_is_better=False, digits=1),
