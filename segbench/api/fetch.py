@@ -11,6 +11,7 @@ from segbench.datasets.registry import builtin_datasets
 from segbench.datasets.sources import Source, sources
 from segbench.errors import InputError, unknown
 from segbench.formats.files import PathLike
+from segbench.spec import split_spec
 
 
 def fetch(
@@ -26,7 +27,7 @@ def fetch(
     url : a mirror: the address of a folder with the same files.
     archive : in place of a download, the file that you got yourself; for several files, their folder.
     """
-    name = name.removesuffix("-matching")  # the same files serve both tasks
+    name = _files_of(name)
     source = _source(name)
     if url is not None and archive is not None:
         raise InputError("url and archive both say where the files are. Give one of them.")
@@ -52,6 +53,15 @@ def fetch(
     if folder is None and os.environ.get("SEGBENCH_DATA"):
         _say(f"A copy under $SEGBENCH_DATA, if there is one, is read first. For this one, give path={place}.")
     return place
+
+
+def _files_of(spec: str) -> str:
+    """The name of the download that a dataset reads. Of its parameters, only the year matters."""
+    name, settings = split_spec(spec)
+    if "path" in settings:
+        raise InputError(f"{spec}: to choose the folder, write `segbench fetch {name} -o DIR`.")
+    dated = f"{name}{settings.get('year', '')}"
+    return dated if dated in sources() else name.removesuffix("-matching")
 
 
 def _source(name: str) -> Source:

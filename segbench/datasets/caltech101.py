@@ -9,6 +9,7 @@ import numpy as np
 
 from segbench.datasets.base import Dataset, dataset, locate
 from segbench.datasets.benchmark import Benchmark
+from segbench.datasets.deform.outlines import fill
 from segbench.datasets.masked_photos import MaskedPhoto, PairLoader, by_stem, paired_by_name
 from segbench.datasets.pairs import random_pairs
 from segbench.datasets.subsets import shortfall
@@ -61,7 +62,7 @@ def caltech101(*, path: str = "", pairs: int = _PAIRS, seed: int = 0) -> Dataset
         pictures=(pictures, _PICTURES),
         pairs=(len(cases), _CLASSES * _PAIRS),
     )
-    left_out = f", {unusable} pictures left out for an outline without area" if unusable else ""
+    left_out = f", pictures left out for lack of an outline: {unusable}" if unusable else ""
     return Dataset(
         "segmentation",
         cases,
@@ -121,10 +122,8 @@ def _number(file: Path) -> str:
 
 
 def _read(photo: MaskedPhoto) -> Support:
-    from skimage.draw import polygon2mask
-
     image = as_rgb(read_image(photo.picture))
-    return image, polygon2mask(image.shape[:2], read_outline(photo.mask)[:, ::-1])
+    return image, fill([read_outline(photo.mask) @ [1, 1j]], image.shape[:2])
 
 
 def _without_masks(load: Callable[[], Sample]) -> Sample:

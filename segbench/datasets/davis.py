@@ -104,7 +104,7 @@ def official_clips(year: int, split: str = "all") -> dict[str, int]:
     return {clip: length for listed in lists for clip, length in listed.items()}
 
 
-def read_labels(mask: Path, year: int) -> np.ndarray:
+def read_objects(mask: Path, year: int) -> np.ndarray:
     """A mask's object numbers, with void as 0. In 2016 every object is number 1."""
     raster = read_raster(mask)
     if raster.indices is not None and raster.palette is not None and not is_grey(raster.palette):
@@ -158,7 +158,7 @@ def _clip_cases(
     clip: str, first: MaskedPhoto, later: list[MaskedPhoto], year: int, load: Callable[..., Sample]
 ) -> list[Case]:
     """A group for each object of the first frame."""
-    objects = [number for number in np.unique(read_labels(first.mask, year)).tolist() if number]
+    objects = [number for number in np.unique(read_objects(first.mask, year)).tolist() if number]
     if not objects:
         raise InputError(f"{first.mask}: shows no object, so there is nothing to look for.")
     cases = []
@@ -194,7 +194,7 @@ def _benchmark(targets: dict[str, int], year: int, resolution: str) -> Benchmark
 
 
 def _read(frame: MaskedPhoto, year: int, number: int) -> Support:
-    image, labels = as_rgb(read_image(frame.picture)), read_labels(frame.mask, year)
+    image, labels = as_rgb(read_image(frame.picture)), read_objects(frame.mask, year)
     check_same_size(frame.mask, labels.shape, frame.picture, image.shape)
     return image, labels == number
 

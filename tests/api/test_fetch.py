@@ -169,7 +169,8 @@ def test_each_loader_finds_by_name_what_is_unpacked(imitate, name):
     archive = imitate(name)
     with pytest.raises(InputError, match="segbench fetch"):
         open_dataset(spec := {"davis2016": "davis", "kitti2012": "kitti:year=2012"}.get(name, name))
-    fetch(name, archive=archive if REAL[name].page else None)
+    asked = {"davis2016": "davis:year=2016", "davis": "davis:year=2017"}.get(name, spec)
+    assert fetch(asked, archive=archive if REAL[name].page else None).name == name
     dataset = open_dataset(spec)
     assert dataset.benchmark.subset and dataset.cases[0].load().query.size
 
@@ -271,6 +272,7 @@ def test_the_command_shows_the_terms_before_anything_else(imitate, capsys):
     [
         ("digits", {}, "no download"),
         ("weizmann", {}, "path=DIR"),
+        ("usps:path=here", {}, "-o DIR"),
         ("ups", {}, "'usps'"),
         ("tss", {"archive": "absent.zip"}, "no such file"),
         ("oxford", {"archive": __file__}, "several files"),

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from benchmarks.outside_world import measure
 from segbench import InputError, open_dataset
 from segbench.datasets.davis import official_clips
 from segbench.formats.images import write_image
@@ -124,3 +125,22 @@ def test_real_masks_are_read_as_the_toolkit_reads_them(data):
     for case in open_dataset("davis:clips=tennis/surf", path=data / "davis345").cases:
         labels = np.array(Image.open(data / f"davis345/Annotations/480p/{case.group}/{case.name}.png"))
         assert jaccard((labels > 0) & (labels != 255), case.load().truth) == 1
+
+
+@pytest.mark.parametrize("year", [2016, 2017])
+def test_a_run_scores_real_masks_as_the_toolkit_does(data, tmp_path, year):
+    """Three clips, filed as whole ones are, against the protocol in plain lines."""
+    means = []
+    for clip in ("bear", "surf", "tennis"):
+        for kind in ("JPEGImages", "Annotations"):
+            (folder := tmp_path / kind / "480p" / clip).mkdir(parents=True)
+            for frame, file in enumerate(sorted((data / "davis345" / kind / "480p" / clip).iterdir())):
+                (folder / f"{frame:05}{file.suffix}").symlink_to(file)
+        labels = np.array([Image.open(file) for file in sorted(folder.iterdir())])
+        labels[labels == 255] = 0
+        for masks in [labels > 0] if year == 2016 else [labels == n + 1 for n in range(labels[0].max())]:
+            means.append(np.mean([(masks[0] & mask).sum() / (masks[0] | mask).sum() for mask in masks[1:-1]]))
+    (tmp_path / "ImageSets").mkdir()
+    dataset = open_dataset("davis:split=train", path=tmp_path, year=year)
+    score, _ = measure(dataset, "copy-mask", "jaccard")
+    assert score == pytest.approx(np.mean(means))

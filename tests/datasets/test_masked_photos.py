@@ -92,7 +92,7 @@ def test_caltech_outlines_count_from_their_box(tmp_path, photo):
     assert names(dataset) == names(matching) and len(dataset.cases) == 6 + 2
     assert (
         names(dataset)[-2:] == [("cup", "0001--0004"), ("cup", "0004--0001")]
-        and "1 pictures" in dataset.reading
+        and "an outline: 1" in dataset.reading
     )
     assert np.array_equal(dataset.cases[0].load().truth, BOX)
     sample = matching.cases[0].load()
