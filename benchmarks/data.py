@@ -10,6 +10,7 @@ import segbench
 from segbench.datasets.registry import builtin_datasets
 from segbench.formats.flow import read_flow, write_flow
 from segbench.formats.images import read_image, write_image
+from segbench.formats.landmarks import read_landmarks, write_landmarks
 from segbench.formats.masks import read_mask, write_mask
 from segbench.tasks import BUILTIN_TASKS, get_task
 
@@ -65,6 +66,7 @@ class Formats(Timed):
         write_image(self.root / "image.png", np.dstack([ramp, ramp[::-1], ramp[:, ::-1]]))
         write_mask(self.root / "mask.png", ramp > 0.5)
         write_flow(self.root / "flow.flo", np.dstack([ramp, ramp]))
+        write_landmarks(self.root / "landmarks.csv", 1000 * ramp[:, :4])
 
     def teardown(self) -> None:
         self.folder.cleanup()
@@ -77,6 +79,9 @@ class Formats(Timed):
 
     def time_read_flow(self) -> None:
         read_flow(self.root / "flow.flo")
+
+    def time_read_landmarks(self) -> None:
+        read_landmarks(self.root / "landmarks.csv")
 
 
 class Metrics(Timed):

@@ -123,7 +123,7 @@ def kitti(*, path: str = "", year: int | None = None, occluded: bool = True) -> 
     found = 2015 if frames.name == "image_2" else 2012
     if year not in (None, found):
         raise InputError(
-            f"{root}: holds KITTI {found}, not {year}. Give kitti:path=DIR for that year's files."
+            f"{root}: holds KITTI {found}, not {year}. `segbench fetch kitti:year={year}` gets that year's."
         )
     occluded = occluded and (root / "flow_occ").is_dir()
     maps = {"foreground": root / "obj_map"} if (root / "obj_map").is_dir() else {}
@@ -149,6 +149,16 @@ def kitti(*, path: str = "", year: int | None = None, occluded: bool = True) -> 
     )
     name = "kitti2012" if found == 2012 and not year else ""
     return Dataset("matching", cases, note=f"KITTI {found}. {_TRAINING}", name=name, benchmark=benchmark)
+
+
+@dataset("matching")
+def kitti2012(*, path: str = "", occluded: bool = True) -> Dataset:
+    """The KITTI 2012 training pairs, under the name that fetches them: the same as kitti:year=2012.
+
+    path : the folder that holds training.
+    occluded : whether pixels that are hidden in the second frame are scored (flow_occ) or not (flow_noc).
+    """
+    return kitti(path=path, year=2012, occluded=occluded)
 
 
 def _folder_called(top: Path, *names: str) -> Path:

@@ -179,7 +179,7 @@ def test_weizmann_centres_each_figure(tmp_path):
 
 @pytest.mark.parametrize(
     "spec",
-    ["middlebury", "sintel", "kitti", "kitti:year=2012", "hpatches", "hpatches:protocol=dgc-net", "tss"],
+    ["middlebury", "sintel", "kitti", "kitti2012", "hpatches", "hpatches:protocol=dgc-net", "tss"],
 )
 def test_real_flow_leads_from_the_reference_to_the_target(data, spec):
     dataset = open_dataset(spec)
