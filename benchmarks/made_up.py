@@ -1,12 +1,15 @@
 """Result folders with made-up scores, for timing and testing reports without running any method."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
 from segbench.provenance.digests import digest
 from segbench.store.codec import encode_array
-from segbench.store.database import lock, writing
+from segbench.store.database import writing
+from segbench.store.ledger import add_array
+from segbench.store.locks import lock
+from segbench.store.records import metric_versions
 from segbench.tasks import get_task
 
 
@@ -44,8 +47,10 @@ def add_dataset(
     metrics = metrics or [metric.name for metric in get_task(task).metrics]
     miss = float(not get_task(task).ranked_by.higher_is_better)
     defaults = {"version": "1", "generated": True, "note": "", "paper": False, "origin": "", "size": size}
-    prediction = {"extras": "", "array": encode_array(np.zeros(1))}
+    defaults["metrics"] = list(map(asdict, get_task(task).metrics))
     with lock(folder), writing(folder) as store, store.transaction():
+        prediction = {"extras": "", "array": add_array(store, "zero", encode_array(np.zeros(1)))}
+        scorer = store.intern("scorers", metric_versions(get_task(task).metrics))
         run = store.insert("runs", {"record": {"started": "2020-01-01", "segbench": "0", "python": "3"}})
         dataset = store.insert("datasets", {"name": name, "record": {"task": task, **defaults, **record}})
         cases = []
@@ -55,22 +60,25 @@ def add_dataset(
                 "support": groups[index],
                 "inputs": digest(name, index),
                 "truth": digest(index),
-                "scorer": "s",
+                "current": 1,
             }
             row["attributes"] = {key: values[index] for key, values in (attributes or {}).items()}
             cases.append(store.insert("cases", row | (digests or {})))
         for number, (method, entry) in enumerate(entries.items(), 1):
             about = {"kind": "user", "summary": method, "citation": method, "departures": [], "libraries": {}}
-            row = {"dataset": dataset, "name": method, "key": entry.key}
+            version = store.insert("versions", {"key": entry.key, "code": entry.key})
+            row = {"dataset": dataset, "name": method, "version": version, "used": version}
+            home = store.insert("entries", row | {"record": about | {"parameters": entry.parameters}})
             links = {
-                "entry": store.insert("entries", row | {"record": about | {"parameters": entry.parameters}})
-            }
-            links |= {
-                "run": run,
-                "machine": store.machine(entry.machine),
+                "version": version,
+                "reads": 0,
+                "inputs": "",
+                "seed": 0,
                 "batch": "",
-                "protocol": entry.protocol,
+                "run": run,
+                "output": "",
             }
+            links |= {"machine": store.intern("machines", entry.machine), "protocol": entry.protocol}
             for index, score in enumerate(entry.scores):
                 if score is None:
                     continue
@@ -78,12 +86,14 @@ def add_dataset(
                 label = (
                     "" if reason or not get_task(task).categorical else "other" if score else groups[index]
                 )
-                row = {"case": cases[index], "status": "error" if reason else "ok", "label": label}
+                row = {"status": "error" if reason else "ok", "label": label}
                 row |= {"seconds": number / (100 + index % 97), "prepare_seconds": 0.0}
-                row |= {"metrics": dict.fromkeys(metrics, miss if reason else float(score))}
                 outcome = store.insert("outcomes", links | row | {"reason": reason, "traceback": reason})
+                row = {"case": cases[index], "entry": home, "seed": 0, "outcome": outcome, "scorer": scorer}
+                values = dict.fromkeys(metrics, miss if reason else float(score))
+                scored = store.insert("scores", row | {"metrics": values})
                 if not reason:
                     store.insert("predictions", {"outcome": outcome, **prediction})
                 if picture and (image := picture(method, index)):
-                    store.insert("pictures", {"outcome": outcome, "image": image})
+                    store.insert("pictures", {"score": scored, "image": image})
     return folder

@@ -83,7 +83,7 @@ class Methods(Timed):
         for batch in (cases[start : start + size] for start in range(0, len(cases), size)):
             self.calls += 1
             request = Request(self.recipe, str(self.calls), batch[0].support, [case.query for case in batch])
-            predictions += [outcome.prediction for outcome in self.worker.handle(request)]
+            predictions += [outcome.prediction for outcome in self.worker.handle(request).outcomes]
         return predictions
 
     def time_predict(self, method: str) -> None:

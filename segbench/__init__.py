@@ -24,6 +24,10 @@ _HOMES = {
     "sweep": "api.sweep",
     "paper": "papers.reproduction",
     "load_results": "api.results",
+    "results": "api.results",
+    "remove": "api.upkeep",
+    "rename": "api.upkeep",
+    "prune": "api.upkeep",
 }
 __all__ = list(_HOMES)
 

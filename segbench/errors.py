@@ -8,6 +8,17 @@ class InputError(ValueError):
     """A wrong call or bad input. The command line prints the message, without a traceback, and exits 2."""
 
 
+class ParameterError(InputError):
+    """A parameter's value is out of its range. The message begins with the parameter's name."""
+
+    def __init__(self, name: str, complaint: str) -> None:
+        super().__init__(name, complaint)
+        self.name, self.complaint = name, complaint
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.complaint}"
+
+
 class InvalidPredictionError(ValueError):
     """A method returned something that its task does not accept."""
 

@@ -4,7 +4,7 @@ import math
 from numbers import Integral, Real
 from typing import Any
 
-from segbench.errors import InputError
+from segbench.errors import ParameterError
 
 
 def check_whole(name: str, value: Any, low: int, high: float = math.inf) -> None:
@@ -21,4 +21,4 @@ def _check(name: str, value: Any, low: float, high: float, kind: type, what: str
     if isinstance(value, bool) or not (issubclass(type(value), kind) and low <= value <= high):
         span = f"from {low:g} up" if high == math.inf else f"from {low:g} to {high:g}"
         shown = value if isinstance(value, Real) else repr(value)
-        raise InputError(f"{name} must be {what} {span}, not {shown}.")
+        raise ParameterError(name, f"must be {what} {span}, not {shown}.")

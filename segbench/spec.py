@@ -97,6 +97,11 @@ def format_value(value: Any) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
+def counted(count: int, noun: str) -> str:
+    """As in "1 case" and "2 cases"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def _convert(text: str, default: Any) -> Any:
     """Read text as a value of the default's type; where the default is None, as whatever it looks like."""
     if isinstance(default, str):

@@ -1,8 +1,11 @@
 import os
+from functools import partial
 from pathlib import Path
 from textwrap import dedent
 
 import pytest
+
+import segbench
 
 if os.environ.get("SEGBENCH_DATA"):  # tests change folders
     os.environ["SEGBENCH_DATA"] = str(Path(os.environ["SEGBENCH_DATA"]).resolve())
@@ -27,3 +30,14 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def run(tmp_path):
+    return partial(segbench.run, out=tmp_path / "out", jobs=1, report=False, progress=False)
+
+
+@pytest.fixture
+def run_here(run):
+    """For tests that need no worker, which takes a while to start."""
+    return partial(run, isolate=False)

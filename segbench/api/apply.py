@@ -16,11 +16,12 @@ from segbench.imaging import drawing
 from segbench.metrics.matching import is_silhouette
 from segbench.plan.recipes import resolve
 from segbench.store.codec import decode_extras
+from segbench.store.records import Outcome
 from segbench.tasks.layout import Problems
 from segbench.tasks.matching.layout import read_pair
 from segbench.tasks.segmentation.layout import read_template
 from segbench.workers.direct import isolated
-from segbench.workers.messages import Outcome, Recipe
+from segbench.workers.messages import Recipe
 from segbench.workers.sandbox import Limits
 
 _MASK_SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".gif", ".pgm")

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from segbench.plan.recipes import resolve
+from segbench.store.records import Outcome
 from segbench.tasks import TASK_NAMES, get_task, planted_cases
 from segbench.tasks.planted import Finding, Planted
 from segbench.workers.direct import isolated
-from segbench.workers.messages import Outcome, Recipe
+from segbench.workers.messages import Recipe
 
 
 @dataclass(frozen=True)

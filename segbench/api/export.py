@@ -10,7 +10,7 @@ from segbench.datasets.writing import write_folder
 from segbench.errors import InputError
 from segbench.formats.files import PathLike, writing
 from segbench.ranges import check_whole
-from segbench.runner.batches import round_robin
+from segbench.runner.selection import round_robin
 
 
 def export(dataset: Any, folder: PathLike, *, limit: int | None = None) -> Path:

@@ -9,8 +9,9 @@ from pathlib import Path
 from segbench.errors import InputError
 from segbench.reports.render.files import check_free
 from segbench.reports.write import write_report
-from segbench.store.database import lock, reading
-from segbench.store.merging import Source, merge
+from segbench.store.database import reading
+from segbench.store.locks import lock
+from segbench.store.merging import Part, merge
 from segbench.store.packing import is_packed, refuse_packed, unpacked
 from segbench.store.publishing import published
 from segbench.store.results import Results, load_results
@@ -38,7 +39,8 @@ def report(
 
     Raises
     ------
-    InputError : if the folders differ in a dataset's version, cases, truth or scoring code.
+    InputError : if the folders differ in a dataset's version, cases or truth, or its ranking metric's
+        version.
     """
     given = [folders] if isinstance(folders, str | os.PathLike) else list(folders)
     paths = list({path.resolve(): path for path in (Path(item).expanduser() for item in given)}.values())
@@ -49,19 +51,21 @@ def report(
     folder = Path(out).expanduser() if out is not None else paths[0] if len(paths) == 1 else Path(MERGED)
     others = [path for path in paths if path.resolve() != folder.resolve()]
     with ExitStack() as stack:
-        sources = [Source(stack.enter_context(unpacked(path)), path) for path in paths]
-        for source in sources:
-            with reading(source.folder):
+        parts = [Part(stack.enter_context(unpacked(path)), path) for path in paths]
+        for part in parts:
+            with reading(part.folder):
                 pass  # a wrong folder is refused before anything is created
         check_free(folder)
-        stack.enter_context(lock(folder))
+        if publish or others or is_packed(folder):  # else the store is only read, which a run may be writing
+            stack.enter_context(lock(folder))
+        stack.enter_context(lock(folder, "report"))
         if publish or (is_packed(folder) and not others):
-            with published(sources, folder) as (results, packed):
+            with published(parts, folder) as (results, packed):
                 write_report(results, folder, packed=packed, publishing=True)
             return replace(results, folder=folder)
         refuse_packed(folder)
         if others:
-            merge([source for source in sources if source.shown in others], folder)
+            merge([part for part in parts if part.shown in others], folder)
         results = load_results(folder)
         write_report(results, folder)
         return results

@@ -2,25 +2,33 @@
 
 import math
 import os
-import sys
+from collections.abc import Iterable
 from contextlib import closing
-from numbers import Integral, Real
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from segbench.datasets.registry import open_dataset
 from segbench.errors import InputError
 from segbench.plan.recipes import resolve
-from segbench.provenance.machine import cores
+from segbench.ranges import check_real, check_whole
 from segbench.reports.render.files import check_free
 from segbench.runner.contenders import Method
-from segbench.runner.evaluate import Plan, evaluate
-from segbench.store.database import lock
+from segbench.runner.evaluate import Options, Plan, evaluate
+from segbench.runner.gallery import illustrate
+from segbench.runner.pairing import Pairing
+from segbench.store.database import Store, rehearsing, writing
+from segbench.store.locks import lock
 from segbench.store.packing import refuse_packed
-from segbench.store.results import Results
+from segbench.store.results import Results, read_results
 from segbench.tasks import TASK_NAMES, get_task
 from segbench.workers.backends import Backend, InProcess, Processes
+from segbench.workers.resources import cores
 from segbench.workers.sandbox import Limits
+
+MAX_JOBS, MAX_SEEDS = 10_000, 1000
 
 
 def run(
@@ -30,10 +38,15 @@ def run(
     out: str | os.PathLike[str] = "results",
     jobs: int | None = None,
     limit: int | None = None,
+    cases: str | Iterable[str] = (),
+    worst: int | None = None,
     timeout: float = Limits.timeout,
     scheduler: Any = None,
     force: bool = False,
     seed: int = 0,
+    seeds: int = 1,
+    give_up: bool = True,
+    dry_run: bool = False,
     threads: int = 1,
     memory: float | None = None,
     isolate: bool = True,
@@ -48,13 +61,17 @@ def run(
         `segbench.dataset`. By default, a quick offline suite of every task.
     methods : one, a list, or a dict by name of: ``"NAME:key=value,..."``, a ``.py`` or ``.toml`` file, a
         folder of those, a callable, or a scikit-learn classifier. By default, each task's usual ones.
-    out : the result folder. What is in it stays, and what is still valid is reused.
+    out : the result folder. Nothing in it is lost, and what is still valid is reused.
     jobs : how many methods run at once; by default, one for each core.
     limit : take this many cases of each dataset, round-robin over its groups.
+    cases, worst : run just these again: cases named as ``GROUP/CASE``, and each method's so many worst.
     timeout : seconds that one call of a method may take, compilation and imports aside.
     scheduler : the address of a Dask scheduler, or a ``distributed.Client``.
     force : compute again what could be reused.
     seed : randomised methods are seeded from this and from the case's content.
+    seeds : run with so many seeds from ``seed`` up, and report the mean and the spread.
+    give_up : once a method has failed on every case of a fair trial, count the rest as failed too.
+    dry_run : run and write nothing. The results have no scores; their ``notes`` say what would run, and why.
     threads, memory : the threads and the GB that one worker may use.
     isolate : if False, methods run in this process, without limits, for the sake of a debugger.
     report : if False, only the database in ``out`` is written; `segbench.report` can do the rest later.
@@ -62,59 +79,101 @@ def run(
 
     Returns
     -------
-    The results of these datasets and methods. `segbench.load_results` gives all that is in the folder.
+    The `Results` of these datasets and methods. `segbench.load_results` gives all that is in the folder.
     A failed case raises nothing: it is listed in ``.failures``.
     """
-    limits = Limits(
-        _positive("timeout", timeout, float),
-        _positive("threads", threads, int),
-        None if memory in (None, math.inf) else _positive("memory", memory, float),
-    )
-    jobs = None if jobs is None else _positive("jobs", jobs, int)
-    limit = None if limit is None else _positive("limit", limit, int)
-    plan = _plan(datasets, methods, int(seed))
+    for name, value in (("jobs", jobs), ("limit", limit), ("worst", worst), ("threads", threads)):
+        if value is not None:
+            check_whole(name, value, 1, MAX_JOBS if name == "jobs" else math.inf)
+    check_real("timeout", timeout, 0.001)
+    check_real("memory", math.inf if memory is None else memory, 0.001)
+    check_whole("seeds", seeds, 1, MAX_SEEDS)
+    check_whole("seed", seed, -(2**62), 2**62)
+    named = [cases] if isinstance(cases, str) else list(cases)
+    if limit and (named or worst):
+        raise InputError("a limit cannot go with chosen cases or the worst ones.")
+    limits = Limits(float(timeout), int(threads), None if memory in (None, math.inf) else float(memory or 0))
+    jobs, limit = jobs and int(jobs), limit and int(limit)
+    plan = _plan(datasets, methods)
     backend: Backend
-    if scheduler is not None:
+    if scheduler is not None and not dry_run:
         from segbench.workers.cluster import Cluster
 
         backend = Cluster(scheduler, limits, jobs)
     else:
-        backend = Processes(jobs or max(1, cores() // limits.threads), limits) if isolate else InProcess()
+        backend = (
+            Processes(jobs or max(1, cores() // limits.threads), limits)
+            if isolate and not dry_run
+            else InProcess()
+        )
     settings = {
         "seed": seed,
+        "seeds": seeds,
         "threads": threads,
         "timeout": timeout,
         "backend": type(backend).__name__.lower(),
     }
-    return carry_out(
-        plan, out, backend, report=report, limit=limit, force=force, progress=progress, settings=settings
-    )
+    chosen = range(int(seed), int(seed + seeds))
+    options = Options(limit, named, worst, chosen, force, give_up, dry_run, progress, settings)
+    return carry_out(plan, out, backend, options, report=report)
 
 
 def carry_out(
-    plan: Plan, out: str | os.PathLike[str], backend: Backend, *, report: bool = True, **options: Any
+    plan: Plan, out: str | os.PathLike[str], backend: Backend, options: Options, *, report: bool
 ) -> Results:
-    """Lock ``out``, `evaluate` the plan with ``options``, and write the report."""
+    """Lock ``out``, `evaluate` the plan, and write the report."""
     folder = Path(out).expanduser()
     with closing(backend):
         refuse_packed(folder)
         check_free(folder)
-        with lock(folder, lambda message: print(message, file=sys.stderr)):
-            asked, everything = evaluate(plan, folder, backend, **options)
+        if options.dry_run:
+            with rehearsing(folder) as store:
+                return _with_counts(read_results(store, {}), *evaluate(plan, store, backend, options))
+        with lock(folder):
+            with writing(folder) as store:
+                pairings, notes = evaluate(plan, store, backend, options)
+                backend.close()
+                everything = read_results(store)
+                for feed in dict.fromkeys(pairing.feed for pairing in pairings):
+                    illustrate(feed, everything)
+                asked = _asked_for(store, pairings, everything, notes)
             if report:
                 from segbench.reports.write import write_report
 
-                write_report(everything, folder)
+                with lock(folder, "report"):
+                    write_report(everything, folder)
     return asked
 
 
-def _positive(name: str, value: Any, kind: type) -> Any:
-    if not (isinstance(value, Integral if kind is int else Real) and float(value) > 0):
-        raise InputError(f"{name} must be a {'whole ' * (kind is int)}number above 0, not {value}.")
-    return kind(value)
+def _asked_for(store: Store, pairings: list[Pairing], everything: Results, notes: list[str]) -> Results:
+    """The results of just this run's methods, cases and seeds, and how their scores moved."""
+    alike = all(everything.methods[item.feed.name, item.name].seeds == tuple(item.seeds) for item in pairings)
+    results = everything if alike else read_results(store, {item.entry: item.seeds for item in pairings})
+    scores = results.scores
+    rows = pd.Series(False, scores.index)
+    for feed in dict.fromkeys(item.feed for item in pairings):
+        own = (scores["dataset"] == feed.name) & scores["method"].isin(
+            [p.name for p in pairings if p.feed is feed]
+        )
+        if feed.chosen is not None:
+            own &= pd.MultiIndex.from_frame(scores[["group", "case"]]).isin(feed.chosen)
+        rows |= own
+    results = results.select(rows)
+    moved = [item for item in pairings if item.reasons or item.entry not in item.feed.ledger.shown]
+    earlier = {item.feed.ledger.previous_entry(item.name, item.version.id): item.seeds for item in moved}
+    if earlier := {entry: seeds for entry, seeds in earlier.items() if entry}:
+        from segbench.reports.history import movements
+
+        notes = [*notes, *movements(read_results(store, earlier), results)]
+    return _with_counts(results, pairings, notes)
 
 
-def _plan(datasets: Any, methods: Any, seed: int) -> Plan:
+def _with_counts(results: Results, pairings: list[Pairing], notes: list[str]) -> Results:
+    computed, reused = sum(item.reasons.total() for item in pairings), sum(item.reused for item in pairings)
+    return replace(results, computed=computed, reused=reused, notes=tuple(notes))
+
+
+def _plan(datasets: Any, methods: Any) -> Plan:
     """Open every dataset and find every method, so that any mistake shows before the work starts."""
     suite = not datasets
     if suite:
@@ -129,9 +188,9 @@ def _plan(datasets: Any, methods: Any, seed: int) -> Plan:
         ]
     else:
         recipes = resolve(methods, tasks)
-    plan = []
+    plan, methods = [], list(map(Method, recipes))
     for key in sorted(opened):
-        contenders = [Method(recipe, seed) for recipe in recipes if recipe.info.task == opened[key].task]
+        contenders = [method for method in methods if method.recipe.info.task == opened[key].task]
         if contenders:
             plan.append((opened[key], contenders))
         elif not suite:

@@ -12,6 +12,7 @@ from segbench.errors import InputError
 from segbench.formats.files import PathLike
 from segbench.ranges import check_whole
 from segbench.runner.contenders import Saved
+from segbench.runner.evaluate import Options
 from segbench.store.results import Results
 from segbench.tasks import get_layout
 from segbench.tasks.base import Case, Sample
@@ -71,6 +72,6 @@ def score(
         reader = saved.readers.get((case.group, case.name))
         return None if reader is None else reader(sample)
 
-    plan = [(opened, [Saved(opened.task, name, read)])]
-    results = carry_out(plan, out, InProcess(), report=report, limit=limit, progress=progress)
+    plan = [(opened, [Saved(opened.task, name, path, read)])]
+    results = carry_out(plan, out, InProcess(), Options(limit, progress=progress), report=report)
     return Scored(**vars(results), strays=saved.strays)

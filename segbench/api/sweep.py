@@ -13,7 +13,7 @@ from segbench.plan.recipes import Variant, resolve
 from segbench.reports.leaderboard import leaderboards
 from segbench.reports.sweeps import Sweep, write_sweep
 from segbench.spec import label, split_spec
-from segbench.store.database import lock
+from segbench.store.locks import lock
 
 #: The most settings in one sweep.
 MAX_SETTINGS = 200
@@ -63,7 +63,7 @@ def sweep(
     }
     variants = {title: Variant(method, chosen) for title, chosen in settings.items()}
 
-    quiet = {"report": False} if test_set else {}
+    quiet: dict[str, Any] = {"report": False} if test_set else {}
     dev = run(dev_set, list(variants.values()), out=out, **options | quiet)
     boards = leaderboards(dev)
     if not boards or not boards[0].ranked:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from segbench.cli import measuring, reporting, tools
+from segbench.cli import measuring, reporting, tools, upkeep
 
 app = typer.Typer(
     epilog="Start with `segbench run`, which needs no data and no network.",
@@ -37,6 +37,7 @@ def segbench(
 for command in (
     *(measuring.run, measuring.sweep, measuring.score),
     *(reporting.report, reporting.compare, reporting.paper),
+    *(upkeep.results, upkeep.remove, upkeep.rename, upkeep.prune),
     *(tools.segment, tools.match, tools.check, tools.list_, tools.fetch, tools.export),
 ):
     app.command(command.__name__.rstrip("_"))(command)

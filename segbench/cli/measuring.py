@@ -29,10 +29,19 @@ def run(
     out: Out = Path("results"),
     jobs: Jobs = None,
     limit: Limit = None,
+    cases: Annotated[
+        list[str] | None, Option("--case", metavar="GROUP/CASE", help="Run just this case again.")
+    ] = None,
+    worst: Annotated[
+        int | None, Option(metavar="N", help="Run just each method's N worst cases again.")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would run, and why.")] = False,
     timeout: Timeout = 600,
     scheduler: Scheduler = None,
     force: Annotated[bool, Option("--force", help="Compute again what could be reused.")] = False,
     seed: Annotated[int, Option(metavar="N", help="Seeds randomised methods.")] = 0,
+    seeds: Annotated[int, Option(metavar="N", help="Run N seeds; report their mean and spread.")] = 1,
+    give_up: Annotated[bool, Option(help="Stop trying a method that fails on everything.")] = True,
     threads: Annotated[int, Option(metavar="N", help="Threads that a worker may use.")] = 1,
     memory: Annotated[float | None, Option(metavar="GB", help="Kill a worker that holds more.")] = None,
     isolate: Annotated[bool, Option(help="Without isolation, prints and debuggers work.")] = True,
@@ -43,7 +52,13 @@ def run(
     """
     where = {"out": out, "jobs": jobs, "scheduler": scheduler, "isolate": isolate}
     limits = {"limit": limit, "timeout": timeout, "threads": threads, "memory": memory}
-    _conclude(segbench.run(datasets, methods, force=force, seed=seed, **where, **limits))
+    what = {"cases": cases or (), "worst": worst, "force": force, "seed": seed, "seeds": seeds}
+    done = segbench.run(datasets, methods, give_up=give_up, dry_run=dry_run, **what, **where, **limits)
+    if dry_run:
+        echo("\n".join(done.notes))
+        echo(f"\n{done.computed} would be computed, {done.reused} reused. Nothing was run or written.")
+    else:
+        _conclude(done)
 
 
 def sweep(
@@ -89,8 +104,13 @@ def score(
 
 def _conclude(results: "Results") -> None:
     """Print the leaderboard, and exit 1 if cases failed."""
-    from segbench.reports.render.terminal import summary
+    from segbench.reports.render.terminal import summary, wrapped
 
     echo(summary(results))
+    notes = list(results.notes)
+    if len(results.failures):
+        notes.append(f"`segbench results {results.folder}` shows the failures with tracebacks and output.")
+    if notes:
+        echo("\n".join(["", *(line for note in notes for line in wrapped(note, "", "  "))]))
     echo(f"\n{results.computed} computed, {results.reused} reused. Report: {results.folder / 'index.html'}")
     raise Exit(1 if len(results.failures) else 0)

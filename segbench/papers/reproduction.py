@@ -18,8 +18,8 @@ from segbench.reports.render.files import Files, check_free
 from segbench.reports.render.plots import style
 from segbench.reports.render.terminal import wrapped
 from segbench.reports.write import write_scores
-from segbench.store.database import lock
-from segbench.store.merging import Source
+from segbench.store.locks import lock
+from segbench.store.merging import Part
 from segbench.store.packing import refuse_packed
 from segbench.store.publishing import published
 from segbench.store.results import load_results
@@ -91,7 +91,7 @@ def paper(
         parts[name].finish()
         measured += study.measured
 
-    with lock(folder):
+    with lock(folder), lock(folder, "report"):
         failed = pd.concat([results.failures for results in measured] or [pd.DataFrame()]).drop_duplicates()
         files = Files(folder, "paper")
         scores_file = write_scores(load_results(folder), files) if measured else ""
@@ -100,7 +100,7 @@ def paper(
         if public:
             with (
                 lock(public),
-                published([Source(folder, folder)], public, pictures=False) as (results, packed),
+                published([Part(folder, folder)], public, pictures=False) as (results, packed),
             ):
                 files = Files(public, "paper")
                 for part in parts.values():

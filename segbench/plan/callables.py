@@ -8,19 +8,21 @@ import pkgutil
 import sys
 import types
 from collections.abc import Callable, Iterator
+from pathlib import PurePath
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
 from segbench.errors import InputError
-from segbench.plan.imports import is_library, lazy_exports
 from segbench.provenance.digests import digest
+from segbench.provenance.libraries import is_library
 
 _CachedFunction = type(functools.cache(len))
-#: ``from random import gauss`` binds these. A copy of one would escape the seeding of each call.
+#: ``from random import gauss`` and the like bind these. A copy of one would escape the seeding of each call.
 _GLOBAL_GENERATORS = {
-    id(pkgutil.resolve_name(name)): name for name in ("random:_inst", "numpy.random.mtrand:_rand")
+    id(pkgutil.resolve_name(name)): name
+    for name in ("random:random.__self__", "numpy.random:normal.__self__", "numpy.random:default_rng")
 }
 _BOOKKEEPING = {"__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "_abc_impl"}
 
@@ -32,14 +34,16 @@ class Snapshot:
     ----------
     pickle : what the worker loads.
     key : a digest of the code and data in it. Unlike the pickle, it is the same in every process.
-    modules : the modules that it refers to by name.
+    code : a digest of its code alone.
+    words : the names and the texts in it, those of the modules that it refers to among them.
     """
 
     def __init__(self, function: Callable[..., Any], name: str) -> None:
         named = function.func if isinstance(function, functools.partial) else function
         home = sys.modules.get(getattr(named, "__module__", ""))
         self._by_value = {"__main__"}
-        self.modules: set[str] = set()
+        self.words: set[str] = set()
+        self.code = ""
         self._seen: dict[int, tuple[int, Any]] = {}
         registered = cloudpickle.list_registry_pickle_by_value()
         if home and _is_users(named) and home.__name__.partition(".")[0] != "segbench":
@@ -58,6 +62,8 @@ class Snapshot:
                 cloudpickle.unregister_pickle_by_value(sys.modules[added])
 
     def _digest(self, item: Any) -> str:
+        if isinstance(item, str | PurePath) and len(str(item)) < 300 and len(self.words) < 10_000:
+            self.words.add(str(item))
         if item is None or isinstance(item, str | bytes | int | float | complex):
             return digest(item)
         if isinstance(item, np.ndarray) and not item.dtype.hasobject:
@@ -78,19 +84,21 @@ class Snapshot:
         elif type(item) in (dict, types.MappingProxyType):
             yield from item.items()
         elif isinstance(item, types.ModuleType):
-            self.modules.add(item.__name__)
+            self.words.add(item.__name__)
             yield item.__name__
         elif isinstance(item, types.CodeType):
-            self.modules |= _imported(item)
+            self.words.update(item.co_names)
+            constants = [value for value in item.co_consts if isinstance(value, str | int | float)]
+            self.code = digest(self.code, item.co_code, item.co_names, constants)
             yield from (item.co_code, item.co_consts, item.co_names, item.co_varnames, item.co_exceptiontable)
         elif isinstance(item, type | types.FunctionType) and self._importable(item):
-            self.modules.add(item.__module__)
+            self.words.add(item.__module__)
             yield from (item.__module__, item.__qualname__)
         elif isinstance(item, types.FunctionType):
             yield from (item.__code__, item.__defaults__, item.__kwdefaults__)
             yield {name: value for name, value in vars(item).items() if name != "segbench_method"}
             yield from (cell.cell_contents for cell in item.__closure__ or () if cell != types.CellType())
-            yield from global_values(item).items()
+            yield from _global_values(item).items()
         elif isinstance(item, type):
             yield from (item.__name__, item.__bases__)
             yield from (pair for pair in vars(item).items() if pair[0] not in _BOOKKEEPING)
@@ -101,7 +109,7 @@ class Snapshot:
             reducer = cloudpickle.Pickler.dispatch_table.get(type(item))
             reduced = reducer(item) if reducer else item.__reduce_ex__(4)
             if isinstance(reduced, str):
-                self.modules.add(getattr(item, "__module__", None) or type(item).__module__)
+                self.words.add(getattr(item, "__module__", None) or type(item).__module__)
             for part in [reduced] if isinstance(reduced, str) else reduced:
                 yield list(part) if isinstance(part, Iterator) else part
 
@@ -115,7 +123,7 @@ def _is_users(item: Any) -> bool:
     return item.__module__ == "__main__" or bool(file and not is_library(file))
 
 
-def global_values(function: types.FunctionType) -> dict[str, Any]:
+def _global_values(function: types.FunctionType) -> dict[str, Any]:
     """The globals that a function, or one defined inside it, reads."""
     names = _global_names(function.__code__)
     return {name: function.__globals__[name] for name in names if name in function.__globals__}
@@ -128,16 +136,6 @@ def _global_names(code: types.CodeType) -> tuple[str, ...]:
     }
     inner = (_global_names(constant) for constant in code.co_consts if isinstance(constant, types.CodeType))
     return tuple(sorted(names.union(*inner)))
-
-
-def _imported(code: types.CodeType) -> set[str]:
-    names, module = lazy_exports(code.co_names), ""
-    for step in dis.get_instructions(code):
-        if step.opname == "IMPORT_NAME":
-            names.add(module := step.argval)
-        elif step.opname == "IMPORT_FROM":
-            names.add(f"{module}.{step.argval}")
-    return names
 
 
 class _Pickler(cloudpickle.Pickler):

@@ -3,7 +3,7 @@
 import inspect
 import os
 import sys
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -11,18 +11,20 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from segbench.catalog import first_paragraph, parameters_of
+from segbench.catalog import Builtin, first_paragraph, parameters_of
 from segbench.errors import InputError, unknown
 from segbench.methods.registry import MethodInfo, builtin_methods, plug_ins
 from segbench.plan.callables import Snapshot
-from segbench.plan.imports import PACKAGE, Footprint, Tracer, find_module, is_library
-from segbench.provenance.digests import digest, file_digest
+from segbench.provenance.digests import digest
+from segbench.provenance.imports import find_files
+from segbench.provenance.libraries import is_users, users_path
+from segbench.provenance.reads import Place, Read
 from segbench.spec import bind, is_plain, label, split_spec
 from segbench.tasks import TASK_NAMES, get_task
 from segbench.workers.forms import is_two_stage
-from segbench.workers.loading import Contents
-from segbench.workers.messages import Failure, Recipe, Source
+from segbench.workers.messages import Recipe, Source
 from segbench.workers.sandbox import Limits, Sandbox
+from segbench.workers.unseen import declared
 
 _FILE_KINDS = {".py": "file", ".toml": "program"}
 
@@ -36,17 +38,6 @@ class Variant:
     name: str = ""
 
 
-@dataclass(frozen=True)
-class _Found:
-    """A method before its settings are known."""
-
-    info: MethodInfo
-    source: Source
-    attribute: str
-    footprint: Footprint
-    content: str = ""
-
-
 def resolve(methods: Any, tasks: Collection[str]) -> list[Recipe]:
     """The recipes for ``methods`` that belong to one of ``tasks``, sorted by name.
 
@@ -57,10 +48,10 @@ def resolve(methods: Any, tasks: Collection[str]) -> list[Recipe]:
     elif not isinstance(methods, list | tuple | set):
         methods = [methods]
     finder = _Finder(tasks)
-    recipes: dict[tuple[str, str], Recipe] = {}
+    recipes: dict[tuple[str, str, str], Recipe] = {}
     for method in methods:
         for recipe in finder.recipes(method):
-            if recipes.setdefault((recipe.info.task, recipe.name), recipe).key != recipe.key:
+            if recipes.setdefault((recipe.info.task, recipe.name, recipe.origin), recipe).key != recipe.key:
                 raise InputError(
                     f"two different methods are called {recipe.name!r}. Rename one: @segbench.method takes "
                     "name=, and segbench.run takes a dict from names to methods."
@@ -68,16 +59,17 @@ def resolve(methods: Any, tasks: Collection[str]) -> list[Recipe]:
     return [recipes[key] for key in sorted(recipes)]
 
 
-def describe(text: str) -> list[MethodInfo]:
+def describe(text: str) -> list[MethodInfo | Builtin]:
     """The methods behind a name, a file or a folder."""
     return [found.info for found in _Finder(TASK_NAMES).by_text(text)]
 
 
 class _Finder:
+    """Finds recipes without settings, to which `recipes` adds them."""
+
     def __init__(self, tasks: Collection[str]) -> None:
         self._tasks = tasks
-        self._tracer = Tracer()
-        self._described: dict[tuple[Any, ...], list[_Found]] = {}
+        self._described: dict[tuple[Any, ...], list[Recipe]] = {}
 
     def recipes(self, method: Any) -> Iterator[Recipe]:
         given: dict[str, Any] = {}
@@ -101,7 +93,7 @@ class _Finder:
                 f"but the datasets are for {' and '.join(sorted(self._tasks))}."
             )
         # Where a file holds several methods, a setting goes to those that have it.
-        known = {key for item in fitting for key in item.info.parameters}
+        known = {key for item in fitting for key in item.info.parameters} if given else set()
         for item in fitting:
             if hint := item.info.install_hint():
                 raise InputError(f"{item.info.name} needs {' and '.join(item.info.requires)}: {hint}.")
@@ -110,38 +102,27 @@ class _Finder:
                     f"{item.info.name} has no parameters, so {min(given)} cannot be set. "
                     "Parameters are a function's keyword-only arguments: those after a *."
                 )
-            relevant = {key: given[key] for key in given if key in item.info.parameters or key not in known}
-            yield self._recipe(item, bind(item.info.name, item.info.parameters, relevant), name)
+            # Asking for a built-in's parameters imports it.
+            parameters = item.info.parameters if given or item.source.kind != "builtin" else {}
+            relevant = {key: given[key] for key in given if key in parameters or key not in known}
+            settings = bind(item.info.name, parameters, relevant)
+            values = Snapshot(partial(dict, **settings), item.info.name).key if settings else ""
+            key = digest(item.info.task, item.attribute, item.key, values)
+            yield replace(item, name=name or label(item.info.name, settings), settings=settings, key=key)
 
-    def _recipe(self, found: _Found, settings: dict[str, Any], name: str) -> Recipe:
-        info, footprint = found.info, found.footprint
-        values = Snapshot(partial(dict, **settings), info.name).key + _named_files(found, settings)
-        key = digest(info.task, found.attribute, found.content, footprint.key, values)
-        users = {
-            file: value for file, value in footprint.files.items() if not Path(file).is_relative_to(PACKAGE)
-        }
-        source = replace(found.source, files=users)
-        return Recipe(
-            name or label(info.name, settings),
-            info,
-            settings,
-            source,
-            found.attribute,
-            key,
-            footprint.libraries,
-        )
-
-    def by_text(self, text: str) -> list[_Found]:
-        builtins = [pair for (_, name), pair in builtin_methods().items() if name == text]
-        if builtins:
+    def by_text(self, text: str) -> list[Recipe]:
+        if builtins := [item for (_, name), item in builtin_methods().items() if name == text]:
             return [
-                _Found(
-                    at.load().segbench_method,
-                    Source("builtin", at.module),
-                    at.function,
-                    self._tracer.footprint(modules=[at.module]),
+                Recipe(
+                    text,
+                    item,
+                    {},
+                    Source("builtin", item.module),
+                    item.function,
+                    item.name,
+                    origin="built-in",
                 )
-                for at in builtins
+                for item in builtins
             ]
         if text in plug_ins():
             return self._by_plug_in(plug_ins()[text])
@@ -162,15 +143,16 @@ class _Finder:
             raise InputError(f'{text} holds no method. Mark a function with @segbench.method("TASK").')
         return found
 
-    def _by_file(self, path: Path) -> list[_Found]:
+    def _by_file(self, path: Path) -> list[Recipe]:
         kind: Any = _FILE_KINDS[path.suffix.lower()]
-        return self._describe(Source(kind, str(path), (str(path.parent),)), path)
+        file = path.parent.resolve() / path.name
+        place = Place(str(file), str(file.parent), str(Path.cwd()), (str(file.parent),))
+        return self._describe(Source(kind, str(file), place), str(file))
 
-    def _by_plug_in(self, entry: metadata.EntryPoint) -> list[_Found]:
-        specs = find_module(entry.module, sys.path)
-        found = self._describe(
-            Source("module", entry.module, _users_path()), Path(specs[-1].origin or "") if specs else Path()
-        )
+    def _by_plug_in(self, entry: metadata.EntryPoint) -> list[Recipe]:
+        files = find_files(entry.module, sys.path)
+        place = Place("", str(files[-1].parent) if files else "", str(Path.cwd()), users_path())
+        found = self._describe(Source("module", entry.module, place), entry.module)
         found = [item for item in found if entry.attr in (None, item.attribute)]
         if not found:
             raise InputError(f"the plug-in {entry.name} ({entry.value}) is not marked with @segbench.method.")
@@ -180,33 +162,27 @@ class _Finder:
             else found
         )
 
-    def _describe(self, source: Source, file: Path) -> list[_Found]:
+    def _describe(self, source: Source, origin: str) -> list[Recipe]:
         """Load a source in a worker, where it can neither harm this process nor meet its stale modules."""
-        if source.home not in self._described:
+        if source.identity not in self._described:
             with closing(Sandbox(Limits())) as sandbox:
-                try:
-                    contents: Contents = sandbox.call(source)
-                except Failure as failure:
-                    raise InputError(f"cannot load {source.target}: {failure.outcome.reason}") from None
-            package = source.target.partition(".")[0] if source.kind == "module" else ""
-            self._described[source.home] = [
-                _Found(
-                    info,
-                    replace(source, path=contents.path),
-                    attribute,
-                    self._tracer.footprint(
-                        modules=[source.target] if package else [],
-                        sources=[file, *contents.files],
-                        data=[file.parent / item for item in info.depends],
-                        path=contents.path,
-                        own=package,
-                    ),
-                )
-                for attribute, info in contents.methods.items()
+                answer = sandbox.call(source)
+            if answer.failed_in:
+                raise InputError(f"cannot load {source.target}: {answer.outcomes[0].reason}")
+            source = replace(source, place=replace(source.place, path=answer.path))
+            reads = {
+                name: (*answer.reads, *_declared(info, source.place)) for name, info in answer.methods.items()
+            }
+            source = replace(
+                source, files=_files([read for own in reads.values() for read in own], source.place)
+            )
+            self._described[source.identity] = [
+                Recipe(info.name, info, {}, source, name, "", reads[name], origin)
+                for name, info in answer.methods.items()
             ]
-        return self._described[source.home]
+        return self._described[source.identity]
 
-    def _by_object(self, method: Any) -> list[_Found]:
+    def _by_object(self, method: Any) -> list[Recipe]:
         if hasattr(method, "fit") and hasattr(method, "predict") and not isinstance(method, type):
             from segbench.methods.estimators import from_estimator
 
@@ -220,11 +196,16 @@ class _Finder:
             is_two_stage(method, get_task(info.task))
         snapshot = Snapshot(method, info.name)
         file = Path(getattr(getattr(inspect.unwrap(inner), "__code__", None), "co_filename", ""))
-        folder = file.absolute().parent if file.is_file() else Path.cwd()
-        footprint = self._tracer.footprint(
-            modules=snapshot.modules, data=[folder / item for item in info.depends]
+        own = file.is_file() and is_users(str(file.resolve())) and "ipykernel" not in file.parent.name
+        home = file.resolve().parent if own else Path.cwd()
+        place = Place("", str(home), str(Path.cwd()), users_path())
+        reads = _declared(info, place)
+        modules = [Read("module", word) for word in snapshot.words if word in sys.modules]
+        source = Source(
+            "pickle", snapshot.pickle, place, frozenset(snapshot.words), _files([*reads, *modules], place)
         )
-        return [_Found(info, Source("pickle", snapshot.pickle, _users_path()), "", footprint, snapshot.key)]
+        key, origin = digest(snapshot.key, info.depends), str(file.resolve()) if own else ""
+        return [Recipe(info.name, info, {}, source, "", key, reads, origin, snapshot.code)]
 
     def _undecorated(self, method: Callable[..., Any]) -> MethodInfo:
         named = method.func if isinstance(method, partial) else method
@@ -238,19 +219,24 @@ class _Finder:
         )
 
 
-def _named_files(found: _Found, settings: Mapping[str, Any]) -> str:
-    """The digests of files that parameters name, as in ``weights=best.npz``, here or beside the method."""
-    if found.source.kind == "builtin":
-        return ""
-    values = {key: parameter.default for key, parameter in found.info.parameters.items()} | dict(settings)
-    folders = [
-        Path(),
-        *([Path(found.source.target).parent] if found.source.kind in ("file", "program") else []),
+def _declared(info: MethodInfo, place: Place) -> tuple[Read, ...]:
+    """What ``depends=`` names."""
+    paths = [
+        place.read("folder" if path.is_dir() else "file", str(path))
+        for path in declared(info.depends, place.home)
     ]
-    named = [
-        folder / value for value in values.values() if isinstance(value, str | Path) for folder in folders
-    ]
-    return "".join(dict.fromkeys(map(file_digest, filter(os.path.isfile, named))))
+    return *paths, *(place.read("variable", item[1:]) for item in info.depends if item.startswith("$"))
+
+
+def _files(reads: Iterable[Read], place: Place) -> tuple[str, ...]:
+    """The user's files among some reads."""
+    files = [place.file]
+    for read in reads:
+        if read.kind == "module":
+            files += filter(is_users, map(str, find_files(read.name, place.path)))
+        elif read.kind == "file" and os.path.isabs(read.name):  # noqa: PTH117
+            files.append(read.name)
+    return tuple(filter(os.path.isfile, dict.fromkeys(files)))
 
 
 def _only_sets_parameters(method: partial[Any]) -> bool:
@@ -269,7 +255,3 @@ def _may_hold_methods(file: Path) -> bool:
         return False
     marks = (b"segbench", b"method") if file.suffix.lower() == ".py" else (b"task", b"command")
     return all(mark in file.read_bytes() for mark in marks)
-
-
-def _users_path() -> tuple[str, ...]:
-    return tuple(str(Path(folder).absolute()) for folder in sys.path if not is_library(folder))

@@ -8,7 +8,8 @@ import pandas as pd
 
 from segbench.datasets.benchmark import Average
 from segbench.errors import unknown
-from segbench.store.results import DatasetRecord, Results
+from segbench.store.records import DatasetRecord
+from segbench.store.results import Results
 from segbench.tasks import get_task
 from segbench.tasks.base import Metric
 
@@ -84,6 +85,11 @@ def reported_metrics(record: DatasetRecord) -> list[Metric]:
     known = known_metrics(record)
     names = record.benchmark.metrics or [name for name, metric in known.items() if not metric.special]
     return [known[name] for name in names if name in known]
+
+
+def leading_metric(record: DatasetRecord, rows: pd.DataFrame) -> Metric | None:
+    """The first reported metric that these rows have values of."""
+    return next((m for m in reported_metrics(record) if m.name in rows and rows[m.name].notna().any()), None)
 
 
 def ranked_by(results: Results, name: str | None) -> Results:

@@ -13,7 +13,8 @@ from segbench.reports.render.tables import format_p, format_score, scale
 from segbench.reports.render.terminal import columns, wrapped
 from segbench.reports.statistics import ALPHA, holm, paired_test, unit_differences, units, units_needed
 from segbench.store.merging import TOLERANCE
-from segbench.store.results import DatasetRecord, Results
+from segbench.store.records import DatasetRecord
+from segbench.store.results import Results
 from segbench.tasks import get_task
 from segbench.tasks.base import Metric
 
@@ -161,8 +162,9 @@ def compare_results(old: Results, new: Results, max_drop: float | None = None) -
         ):
             if (differs := (first[key] != second[key]) & (both_ok | (key != "protocol"))).any():
                 raise InputError(f"{refusal}: case {'/'.join(filter(None, differs.idxmax()))} has {what}.")
-        if (first["scorer"] != second["scorer"]).any():
-            notes.append(f"{dataset} was scored by different code; a change may be the metric's.")
+        ranking = reported_metrics(record)[0].name
+        if later and len({m.version for m in (*record.metrics, *later.metrics) if m.name == ranking}) > 1:
+            notes.append(f"{dataset} was scored by two versions of {ranking}; a change may be the metric's.")
         change = _change(record, dataset, method, first.reset_index(), second.reset_index(), len(before))
         change.vanished, change.max_drop = len(rows) - len(shared), max_drop
         change.marks = record.benchmark.marks(len(shared) or len(rows), record.size)

@@ -20,7 +20,9 @@ from segbench.reports.statistics import (
     units_needed,
 )
 from segbench.reports.ties import letters
-from segbench.store.results import DatasetRecord, MethodRecord, Results
+from segbench.spec import counted
+from segbench.store.records import DatasetRecord, MethodRecord
+from segbench.store.results import Results
 from segbench.tasks import get_task
 from segbench.tasks.base import Metric, Task
 
@@ -32,6 +34,7 @@ class Standing:
     Attributes
     ----------
     rows : its scores and their details, in the dataset's order.
+    by_seed : the same for each of its seeds, if it has several.
     score : of the board's metric.
     averages : of each of the board's metrics, by name.
     gaps : by metric, how many of its cases have no value of their own, and were given the worst.
@@ -44,6 +47,7 @@ class Standing:
     method: str
     record: MethodRecord
     rows: pd.DataFrame
+    by_seed: pd.DataFrame = field(default_factory=pd.DataFrame)
     score: Estimate = field(default_factory=lambda: Estimate(np.nan, np.nan, np.nan))
     averages: dict[str, float] = field(default_factory=dict)
     gaps: dict[str, int] = field(default_factory=dict)
@@ -64,7 +68,7 @@ class Standing:
     def label(self) -> str:
         """The name, with a dagger for failed cases and a double dagger if it is set aside."""
         signs = ("†" if self.failed else "") + ("‡" if self.aside else "")
-        return f"{self.method} {signs}" if signs else self.method
+        return " ".join(filter(None, [self.method, signs, "(outdated)" if self.record.outdated else ""]))
 
     @property
     def rank_text(self) -> str:
@@ -158,7 +162,7 @@ class Board:
     @property
     def extent(self) -> str:
         """Such as "100 cases in 25 groups"."""
-        text = self.marks.get("partial") or _counted(self.cases, "case")
+        text = self.marks.get("partial") or counted(self.cases, "case")
         groups = self.standings[0].rows["group"].nunique()
         return f"{text} in {groups} groups" if groups > 1 and not self.task.categorical else text
 
@@ -198,6 +202,34 @@ class Board:
         numbers = "+".join(str(machines.index(name) + 1) for name in standing.machines)
         return f" (M{numbers})" if len(machines) > 1 and numbers else ""
 
+    def seed_scores(self, standing: Standing) -> pd.DataFrame:
+        """A method's ``score`` and number of ``cases`` under each of its seeds, if it has several."""
+        groups = standing.by_seed.groupby("seed") if len(standing.by_seed) and self.metrics else ()
+        rows = {seed: (average(own, self.metric, self.average), len(own)) for seed, own in groups}
+        return pd.DataFrame.from_dict(rows, "index", columns=["score", "cases"])
+
+    def spread(self, standing: Standing) -> float:
+        """The standard deviation of a method's score over the seeds that it is the mean of."""
+        return float(self.seed_scores(standing)["score"].reindex(standing.record.seeds).std())
+
+    def _seed_note(self, standing: Standing) -> str:
+        def text(value: float) -> str:
+            return f"{value * (100 if self.metric.percent else 1):.{self.metric.digits}f}"
+
+        seeds, scores = standing.record.seeds, self.seed_scores(standing)
+        each = [
+            f"seed {row.Index}: {text(row.score)}"
+            + ("" if row.cases == len(standing.rows) else f" on {counted(row.cases, 'case')}")
+            for row in scores.itertuples()
+        ]
+        listed = "; ".join(each[:10]) + ("; ..." if len(each) > 10 else "")
+        if len(seeds) == 1:
+            return f"{standing.method} is shown with seed {seeds[0]} ({listed})."
+        mean = f"{text(standing.score.mean)} ± {text(self.spread(standing))}"
+        return (
+            f"{standing.method}: {mean}, the mean and standard deviation over {len(seeds)} seeds ({listed})."
+        )
+
     def cautions(self) -> list[str]:
         """What must be said wherever these scores are shown."""
         notes = mark_sentences(self.marks)
@@ -212,12 +244,13 @@ class Board:
         if any(item.failed for item in self.standings):
             notes.append("† Has failed cases. They score as misses, and it ranks below all that completed.")
         notes += [
-            f"{item.method} has no {name} on {_counted(count, 'case')}, where it gets the board's worst."
+            f"{item.method} has no {name} on {counted(count, 'case')}, where it gets the board's worst."
             for item in self.standings
             for name, count in item.gaps.items()
             if count > item.failed
         ]
         notes += [f"‡ {item.method} is not ranked: {item.aside}." for item in self.standings if item.aside]
+        notes += [self._seed_note(item) for item in self.standings if len(item.by_seed) and self.metrics]
         if len(self.machines) > 1:
             listed = "; ".join(f"M{number} is {name}" for number, name in enumerate(self.machines, 1))
             notes.append(f"Times come from different machines and are not comparable: {listed}.")
@@ -228,12 +261,17 @@ class Board:
 
 def leaderboards(results: Results) -> list[Board]:
     """One board for each dataset, by task and name."""
-    table = detailed(results)
+    table, by_seed = detailed(results), dict(iter(results.by_seed.groupby(["dataset", "method"])))
     return [
         _board(
             name,
             results.datasets[name],
-            [Standing(method, results.methods[name, method], own) for method, own in rows.groupby("method")],
+            [
+                Standing(
+                    method, results.methods[name, method], own, by_seed.get((name, method), pd.DataFrame())
+                )
+                for method, own in rows.groupby("method")
+            ],
         )
         for (_, name), rows in table.groupby(["task", "dataset"])
     ]
@@ -254,11 +292,16 @@ def _board(name: str, record: DatasetRecord, standings: list[Standing]) -> Board
     metrics = [
         metric
         for metric in reported_metrics(record)
-        if any(metric.name in item.rows and item.rows[metric.name].notna().any() for item in peers)
+        if any(metric.name in item.rows and item.rows[metric.name].notna().any() for item in peers or aside)
     ]
     board = Board(name, record, get_task(record.task), metrics, peers + aside, cases)
-    for alike in (peers, *([item] for item in aside)):
-        for metric in metrics:
+    for metric in metrics:
+        # One that was scored before this metric, or its version, existed has no value, and not the worst.
+        measured = [item for item in peers if metric == metrics[0] or item.rows[metric.name].notna().any()]
+        for alike in (
+            measured,
+            *([item] for item in standings if not any(item is other for other in measured)),
+        ):
             _take_averages(alike, metric, board.average)
     if metrics:
         for item in aside:
@@ -270,7 +313,8 @@ def _board(name: str, record: DatasetRecord, standings: list[Standing]) -> Board
                     weights=shares,
                     categorical=board.task.categorical,
                 )
-        _rank(board, peers)
+        if peers:
+            _rank(board, peers)
     return board
 
 
@@ -282,17 +326,21 @@ def _take_averages(peers: list[Standing], metric: Metric, how: Average) -> None:
 
 
 def _set_aside(standings: list[Standing]) -> int:
-    """Mark the methods that ran on other cases, or by another protocol, than the rest. Returns the cases."""
+    """Mark the methods that are outdated, or ran on other cases or by another protocol. Returns the cases."""
     keys = [
         (item.protocol, frozenset(zip(item.rows["group"].tolist(), item.rows["case"].tolist(), strict=True)))
         for item in standings
     ]
-    votes = Counter(keys)
+    votes = Counter(
+        key for key, item in zip(keys, standings, strict=True) if not item.record.outdated
+    ) or Counter(keys)
     protocol, cases = max(votes, key=lambda key: (len(key[1]), not key[0], votes[key]))
     for item, (own_protocol, own_cases) in zip(standings, keys, strict=True):
-        if own_cases != cases:
+        if item.record.outdated:
+            item.aside = f"it is outdated, since {item.record.outdated} after it ran"
+        elif own_cases != cases:
             other = "" if own_cases < cases else "other "
-            item.aside = f"it ran on {_counted(len(own_cases), other + 'case')}, the rest on {len(cases)}"
+            item.aside = f"it ran on {counted(len(own_cases), other + 'case')}, the rest on {len(cases)}"
         elif own_protocol != protocol:
             item.aside = f"its protocol is {own_protocol}, not that of the rest"
     return len(cases)
@@ -330,7 +378,3 @@ def _rank(board: Board, peers: list[Standing]) -> None:
         tied = board.p_values.loc[names, names].to_numpy() >= ALPHA
         for item, own in zip(board.ranked, letters(tied), strict=True):
             item.letters = own
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

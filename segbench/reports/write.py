@@ -19,7 +19,8 @@ from segbench.reports.render.html import provenance, render_page
 from segbench.reports.render.plots import DPI
 from segbench.reports.render.tables import Table, to_csv
 from segbench.store.packing import refuse_packed
-from segbench.store.results import MethodRecord, Results
+from segbench.store.records import MethodRecord
+from segbench.store.results import Results
 from segbench.tasks.base import Metric
 
 
@@ -59,8 +60,22 @@ def write_report(results: Results, folder: Path, *, publishing: bool = False, pa
         refuse_packed(folder)
     files = Files(folder)
     scores_file = write_scores(results, files, packed=packed)
+    if len(results.by_seed):
+        files.write(
+            "tables/seeds.csv",
+            to_csv(
+                results.by_seed[
+                    [
+                        "seed",
+                        *results.scores.columns.drop("seed", errors="ignore").intersection(
+                            results.by_seed.columns, sort=False
+                        ),
+                    ]
+                ]
+            ),
+        )
     if len(results.failures):
-        files.write("tables/failures.csv", to_csv(results.failures.drop(columns="traceback")))
+        files.write("tables/failures.csv", to_csv(results.failures.drop(columns=["traceback", "output"])))
     palette = looks(method for _, method in results.methods)
     sections = [_section(results, board, palette, files) for board in leaderboards(results)]
     page = render_page(

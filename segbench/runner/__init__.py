@@ -1,1 +1,1 @@
-"""Planning, workers and the result store. ``docs/architecture.md`` shows how the parts meet."""
+"""Streams cases to methods, and their outcomes into the store."""

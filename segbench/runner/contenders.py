@@ -1,150 +1,166 @@
 """What gets scored: a method that runs here, or predictions that were made elsewhere."""
 
-import re
 import time
-import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
 from segbench.errors import InputError, InvalidPredictionError
-from segbench.provenance.digests import digest
-from segbench.store.ledger import Loaded
+from segbench.provenance.digests import digest, file_digest
+from segbench.provenance.reads import Place, Read, builtin_reads, walk
+from segbench.runner.feed import Batch
+from segbench.spec import label
+from segbench.store.records import Outcome
 from segbench.tasks import get_task
 from segbench.tasks.base import Case, Sample
-from segbench.workers.messages import Failure, Outcome, Recipe, Request
+from segbench.workers.messages import Answer, Recipe, Request
 
-Call = Callable[[Request], list[Outcome]]
-#: A failed chunk is given up, rather than split, if so many of its queries fail alone, each at a cost:
+Call = Callable[[Request], Answer]
+#: A failed batch is given up, rather than split, if so many of its queries fail alone, each at a cost:
 #: a crash, a timeout, or more than so many seconds.
 PROBES, COSTLY_SECONDS = 6, 2.0
 
 
 class Contender(Protocol):
-    """A row of a leaderboard. Its stored outcomes are valid while ``key`` stands, if it is ``reusable``."""
+    """A row of a leaderboard. ``key`` and ``origin`` are as in `Recipe`. Only one that ``runs`` is reused.
+
+    Those with the same ``turn`` share their workers, and take each case together.
+    """
 
     name: str
     key: str
-    reusable: bool
+    origin: str
+    place: Place
+    runs: bool
+    turn: Any
 
-    def record(self) -> dict[str, Any]:
-        """The fields of `segbench.store.results.MethodRecord`, but for the key."""
+    def first_reads(self) -> Sequence[Read]:
+        """What it is known to read before it runs."""
 
-    def outcomes(self, cases: Sequence[Loaded], call: Call) -> list[Outcome]:
-        """One outcome for each case of a batch."""
+    def record(self, known: bool) -> dict[str, Any]:
+        """What its entry keeps. If the version is ``known`` there, it may leave out what is fixed."""
+
+    def outcomes(self, batch: Batch, seed: int, call: Call) -> list[Outcome]:
+        """One outcome for each case."""
 
 
 class Method:
-    """A recipe, run under a seed."""
+    """A recipe as a contender."""
 
-    reusable = True
+    runs = True
 
-    def __init__(self, recipe: Recipe, seed: int = 0) -> None:
-        self.recipe, self.seed = recipe, seed
-        self.name, self.key = recipe.name, digest(recipe.key, seed)
-        self._stuck: dict[tuple[str, bool], Failure] = {}
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe, self._builtin = recipe, recipe.source.kind == "builtin"
+        self.name, self.key, self.origin, self.place = (
+            recipe.name,
+            recipe.key,
+            recipe.origin,
+            recipe.source.place,
+        )
+        self.turn = () if self._builtin else (recipe.origin, digest(recipe.source.target), recipe.name)
+        self._stuck: dict[tuple[str, bool], Answer] = {}
 
-    def record(self) -> dict[str, Any]:
-        info = self.recipe.info
+    def first_reads(self) -> Sequence[Read]:
+        if self._builtin:
+            return [*builtin_reads(self.recipe.source.target), self.place.read("python", "Python")]
+        return self.recipe.reads
+
+    def record(self, known: bool) -> dict[str, Any]:
+        info, record = self.recipe.info, {"place": asdict(self.place), "code": self.recipe.code}
+        if known and self._builtin:  # the rest would import it
+            return record
         defaults = {name: parameter.default for name, parameter in info.parameters.items()}
         described = {name: getattr(info, name) for name in ("kind", "summary", "citation", "departures")}
-        return described | {"parameters": defaults | self.recipe.settings, "libraries": self.recipe.libraries}
+        function = info.name if self.name == label(info.name, self.recipe.settings) else self.name
+        return record | described | {"parameters": defaults | self.recipe.settings, "function": function}
 
-    def outcomes(self, cases: Sequence[Loaded], call: Call) -> list[Outcome]:
-        """A chunk that fails is halved until the failing queries are found."""
+    def outcomes(self, batch: Batch, seed: int, call: Call) -> list[Outcome]:
+        """A batch that fails is halved until the failing queries are found."""
 
-        def fails_dearly(case: Loaded) -> bool:
+        def is_costly_failure(index: int) -> bool:
             start = time.monotonic()
-            result = self._attempt(call, [case])
+            answer = self._attempt(call, batch, [index], seed)
             slow = time.monotonic() - start > COSTLY_SECONDS
-            return isinstance(result, Failure) and (slow or result.outcome.status in ("crash", "timeout"))
+            return bool(answer.failed_in) and (slow or answer.outcomes[0].status in ("crash", "timeout"))
 
-        def split(part: Sequence[Loaded], probe: bool) -> list[Outcome]:
-            result = self._attempt(call, part)
-            if not isinstance(result, Failure):
-                return result
-            hopeless = len(part) == 1 or result.phase != "predict"
+        def split(part: range, probe: bool) -> list[Outcome]:
+            answer = self._attempt(call, batch, part, seed)
+            if not answer.failed_in:
+                return answer.outcomes
+            hopeless = len(part) == 1 or answer.failed_in != "predict"
             if probe and len(part) > PROBES and not hopeless:
-                spread = np.linspace(0, len(part) - 1, PROBES).astype(int)
-                hopeless = all(fails_dearly(part[i]) for i in spread)
+                hopeless = all(map(is_costly_failure, np.linspace(0, len(part) - 1, PROBES).astype(int)))
             if hopeless:
-                seconds = result.outcome.seconds
-                return [replace(result.outcome, seconds=seconds and seconds / len(part))] * len(part)
+                seconds = answer.outcomes[0].seconds
+                return [replace(answer.outcomes[0], seconds=seconds and seconds / len(part))] * len(part)
             return split(part[: len(part) // 2], False) + split(part[len(part) // 2 :], False)
 
-        outcomes = split(cases, True)
-        if untracked := outcomes[-1].untracked:
-            warnings.warn(
-                f"The results of {self.name} will not be reused, because its cache key cannot vouch for "
-                f"{untracked}. Name that file in depends=, and keep isolation on.",
-                stacklevel=1,
-            )
-        return outcomes
+        return split(range(len(batch.cases)), True)
 
-    def _attempt(self, call: Call, cases: Sequence[Loaded]) -> list[Outcome] | Failure:
-        first = cases[0]
-        preparation = first.support_key, first.sample.exclude is None
+    def _attempt(self, call: Call, batch: Batch, indices: Sequence[int], seed: int) -> Answer:
+        samples, registered = batch.samples(), batch.registered()
+        samples, registered = [samples[i] for i in indices], [registered[i] for i in indices]
+        support = registered[0].support
+        preparation = support, samples[0].exclude is None
         if preparation in self._stuck:
             return self._stuck[preparation]
         request = Request(
             self.recipe,
-            first.support_key,
-            first.sample.support,
-            [item.sample.query for item in cases],
-            None if first.sample.exclude is None else np.array([item.sample.exclude for item in cases]),
-            prepare_seed=int(digest(self.seed, first.support_key)[:8], 16),
-            predict_seed=int(digest(self.seed, *(item.inputs_key for item in cases))[:8], 16),
+            support,
+            samples[0].support,
+            [sample.query for sample in samples],
+            None if samples[0].exclude is None else np.array([sample.exclude for sample in samples]),
+            prepare_seed=int(digest(seed, support)[:8], 16),
+            predict_seed=int(digest(seed, *(case.inputs for case in registered))[:8], 16),
             warm_up=True,
         )
-        try:
-            return call(request)
-        except Failure as failure:
-            blame_settings(self.recipe, failure)
-            if failure.phase != "predict" and failure.outcome.status == "timeout":
-                self._stuck[preparation] = Failure(replace(failure.outcome, seconds=None), failure.phase)
-            return failure
+        answer = call(request)
+        answer.raise_for_settings(self.recipe)
+        if answer.failed_in in ("load", "prepare") and answer.outcomes[0].status == "timeout":
+            self._stuck[preparation] = replace(answer, outcomes=[replace(answer.outcomes[0], seconds=None)])
+        return answer
 
 
-def blame_settings(recipe: Recipe, failure: Failure) -> None:
-    """Raise if a built-in said what one of the user's settings "must be": that is no fault of a case."""
-    reason = failure.outcome.reason
-    named = recipe.settings.keys() & re.findall(r"\w+", reason)
-    if recipe.source.kind == "builtin" and " must be " in reason and named:
-        raise InputError(f"{recipe.name}: {reason}") from None
-
-
-@dataclass
 class Saved:
-    """Predictions made elsewhere. ``read`` returns a case's, or None if it is missing.
+    """The predictions at ``path``. Other files, or another ``reading`` of them, are another version.
 
-    If it raises `InputError`, the case is invalid, with that message as the reason.
+    ``read`` returns a case's, or None if it is missing. If it raises `InputError`, the case is invalid, with
+    that message as the reason.
     """
 
-    task: str
-    name: str
-    read: Callable[[Case, Sample], Any]
-    key: str = "saved"
-    reusable: bool = False
+    runs, turn, place = False, (), Place()
 
-    def record(self) -> dict[str, Any]:
+    def __init__(
+        self, task: str, name: str, path: Path, read: Callable[[Case, Sample], Any], reading: str = ""
+    ) -> None:
+        self.name, self.origin = name, str(path.resolve())
+        self._task, self._read, self._reading = get_task(task), read, reading
+        files = [(str(file.relative_to(path)), file_digest(file)) for file in walk(path) if file.is_file()]
+        self.key = digest("saved", task, files, reading)
+
+    def first_reads(self) -> Sequence[Read]:
+        return ()
+
+    def record(self, known: bool) -> dict[str, Any]:
         described = {
             "kind": "user",
             "summary": "Predictions made elsewhere.",
             "citation": "",
             "departures": [],
         }
-        return described | {"parameters": {}, "libraries": {}}
+        return described | {"parameters": {}, "reading": self._reading}
 
-    def outcomes(self, cases: Sequence[Loaded], call: Call) -> list[Outcome]:
-        return [self._outcome(item.case, item.sample) for item in cases]
+    def outcomes(self, batch: Batch, seed: int, call: Call) -> list[Outcome]:
+        return list(map(self._outcome, batch.cases, batch.samples()))
 
     def _outcome(self, case: Case, sample: Sample) -> Outcome:
         try:
-            value = self.read(case, sample)
+            value = self._read(case, sample)
             if value is None:
                 return Outcome("missing", reason="no saved prediction")
-            return Outcome("ok", get_task(self.task).validate(value, sample.support, sample.query))
+            return Outcome("ok", self._task.validate(value, sample.support, sample.query))
         except (InputError, InvalidPredictionError) as error:
             return Outcome("invalid", reason=str(error))

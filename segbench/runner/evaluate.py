@@ -1,111 +1,142 @@
 """The run itself: every contender on every case of its datasets, into a store."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import cv2
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from segbench.datasets.base import Dataset
-from segbench.plan.imports import Tracer
-from segbench.provenance.digests import digest
 from segbench.provenance.machine import describe_run
-from segbench.runner.batches import Batch, Feed
 from segbench.runner.contenders import Contender
-from segbench.runner.gallery import illustrate
+from segbench.runner.feed import Batch, Budget, Feed
+from segbench.runner.notes import dataset_notes, forecast, size_warning
+from segbench.runner.pairing import Pairing
 from segbench.runner.progress import Progress
-from segbench.runner.schedule import spread
-from segbench.store.database import writing
-from segbench.store.ledger import Ledger
-from segbench.store.results import Results, read_results
+from segbench.runner.schedule import Stint, work_through
+from segbench.runner.selection import named_cases, round_robin, worst_cases
+from segbench.store.database import Store
+from segbench.store.ledger import begin_run
+from segbench.store.names import claim_method
+from segbench.store.versions import Version
 from segbench.workers.backends import Backend
+from segbench.workers.resources import cores
 
 Plan = Sequence[tuple[Dataset, Sequence[Contender]]]
+Unit = tuple[Pairing, Batch, int]
 
 
 @dataclass(frozen=True)
-class _Unit:
-    batch: Batch
-    contender: Contender
-    entry: int
+class Options:
+    """The options of `segbench.run` that say what is computed. ``settings`` go into the run's provenance."""
+
+    limit: int | None = None
+    cases: Sequence[str] = ()
+    worst: int | None = None
+    seeds: Sequence[int] = (0,)
+    force: bool = False
+    give_up: bool = True
+    dry_run: bool = False
+    progress: bool = False
+    settings: dict[str, Any] = field(default_factory=dict)
 
 
-def evaluate(
-    plan: Plan,
-    folder: Path,
-    backend: Backend,
-    *,
-    limit: int | None = None,
-    force: bool = False,
-    progress: bool = False,
-    settings: dict[str, Any] | None = None,
-) -> tuple[Results, Results]:
-    """Carry out a plan in a folder whose lock is held. ``settings`` go into the run's provenance.
+def evaluate(plan: Plan, store: Store, backend: Backend, options: Options) -> tuple[list[Pairing], list[str]]:
+    """Carry out a plan. Returns what became of each contender on each dataset, and notes for the user."""
+    picked = {"cases": len(options.cases) + (options.worst or 0)} if options.cases or options.worst else {}
+    run = begin_run(store, describe_run(cores=cores(), limit=options.limit, **picked, **options.settings))
+    with _one_thread(), closing(Progress(options.progress and not options.dry_run)) as progress:
+        taken: set[int] = set()
+        feeds = [Feed(store, dataset, run, taken, dry=options.dry_run) for dataset, _ in plan]
+        pairings = _pair(store, feeds, [contenders for _, contenders in plan], options.seeds, progress)
+        pairings = _choose_cases(feeds, pairings, options)
+        notes = size_warning(pairings)
+        changes = {
+            p.name: f"{p.name} has a new version: {p.version.why_new}." for p in pairings if p.version.why_new
+        }
+        for line in (*changes.values(), *notes):
+            progress.say(line)
+        sizes = [p.feed.total and p.feed.total * len(p.seeds) for p in pairings]
+        progress.start(None if None in sizes else sum(filter(None, sizes)))
 
-    Returns the results that the plan asked for, and all results in the folder.
-    """
-    with writing(folder) as store, _one_thread():
-        run = store.insert("runs", {"record": describe_run(limit=limit, **settings or {})})
-        tracer = Tracer()
-        feeds = []
-        for dataset, contenders in plan:
-            ledger = Ledger(store, dataset, _scorer(tracer, dataset.task), run)
-            entries = [(item, ledger.enter(item.name, item.key, item.record())) for item in contenders]
-            feeds.append((Feed(ledger, limit), entries))
-        sizes = [feed.total and feed.total * len(entries) for feed, entries in feeds]
-        with closing(Progress(None if None in sizes else sum(filter(None, sizes)), progress)) as display:
-            runs = (partial(_units, batches, entries) for feed, entries in feeds for batches in feed.runs())
-            spread(runs, partial(_work, backend, display, force), backend)
-            for feed, _ in feeds:
-                feed.ledger.settle(feed.listed)
-                illustrate(feed.ledger, feed.chosen)
-        everything = read_results(store, folder)
-    asked = pd.Series(False, everything.scores.index)
-    for feed, entries in feeds:
-        asked |= _rows_of(everything.scores, feed, [contender.name for contender, _ in entries])
-    return replace(everything.select(asked), computed=display.computed, reused=display.reused), everything
+        def work(slot: int, unit: Unit) -> None:
+            pairing, batch, seed = unit
+            on_event = partial(progress.doing, slot, pairing.feed.name, pairing.name)
+            pairing.work(batch, seed, partial(backend.call, slot, on_event=on_event))
+
+        work_through(_stints(pairings), work, backend)
+        notes = [*map(forecast, pairings), *notes] if options.dry_run else []
+        for feed in dict.fromkeys(pairing.feed for pairing in pairings):
+            notes += dataset_notes(feed, feed.ledger.close_list(feed.listed))
+    return pairings, notes
 
 
-def _scorer(tracer: Tracer, task: str) -> str:
-    """A digest of the code that scores: the task's module, and the metrics that it imports."""
-    files = tracer.footprint(modules=[f"segbench.tasks.{task}"]).files
-    scoring = (file for file in map(Path, files) if file.parent.name == "metrics" or file.stem == task)
-    return digest(sorted(files[str(file)] for file in scoring))
+def _pair(
+    store: Store,
+    feeds: list[Feed],
+    contenders: list[Sequence[Contender]],
+    seeds: Sequence[int],
+    progress: Progress,
+) -> list[Pairing]:
+    """A contender has one name and one version on all its datasets."""
+    known: dict[Contender, tuple[str, Version]] = {}
+    names: dict[str, set[str]] = {}
+    pairings = []
+    for feed, items in zip(feeds, contenders, strict=True):
+        for item in items:
+            if item not in known:
+                taken, only_on = names.setdefault(feed.task.name, set()), 0 if item.runs else feed.ledger.id
+                name = claim_method(
+                    store, feed.task.name, item.name, item.origin, item.key, item.place, taken, only_on
+                )
+                taken.add(name)
+                known[item] = (
+                    name,
+                    Version(store, feed.task.name, name, item.key, item.place, item.first_reads),
+                )
+            pairings.append(Pairing(feed, item, *known[item], seeds, progress))
+    return pairings
 
 
-def _units(batches: list[Batch], entries: list[tuple[Contender, int]], slot: int) -> list[_Unit]:
+def _choose_cases(feeds: list[Feed], pairings: list[Pairing], options: Options) -> list[Pairing]:
+    """Set each feed's cases, and return the pairings that have any. Cases that are picked out run again."""
+    picked = bool(options.cases or options.worst)
+    named = (
+        named_cases([feed.dataset for feed in feeds], options.cases)
+        if options.cases
+        else [set() for _ in feeds]
+    )
+    for feed, keys in zip(feeds, named, strict=True):
+        if options.worst:
+            keys |= worst_cases(feed, [p.name for p in pairings if p.feed is feed], options.worst)
+        if picked or options.limit:
+            feed.chosen = keys if picked else round_robin(feed.dataset, options.limit or 0)
+    for pairing in pairings:
+        pairing.force, pairing.give_up = (
+            options.force or picked,
+            options.give_up and pairing.contender.runs and not picked,
+        )
+    return [pairing for pairing in pairings if pairing.feed.total != 0 or not picked]
+
+
+def _stints(pairings: list[Pairing]) -> Iterator[Stint[Unit]]:
+    """Methods that cannot share a worker take turns, so that each slot needs only one worker at a time."""
+    turns: dict[tuple[Any, Feed], list[Pairing]] = {}
+    for pairing in sorted(pairings, key=lambda item: item.contender.turn):
+        turns.setdefault((pairing.contender.turn, pairing.feed), []).append(pairing)
+    last, budget = {feed: turn for turn, feed in turns}, Budget()
+    for (turn, feed), together in turns.items():
+        for batches in feed.stints(None if last[feed] == turn else budget):
+            yield partial(_units, batches, together)
+
+
+def _units(batches: list[Batch], pairings: list[Pairing], slot: int) -> list[Unit]:
     """Slots take the methods in opposite orders, so that on a first run they compile different ones."""
-    ordered = entries[::-1] if slot % 2 else entries
-    return [_Unit(batch, contender, entry) for batch in batches for contender, entry in ordered]
-
-
-def _work(backend: Backend, display: Progress, force: bool, slot: int, unit: _Unit) -> None:
-    ledger, contender, cases = unit.batch.feed.ledger, unit.contender, unit.batch.load()
-    # In a chunk, one query's prediction may depend on the others, so the chunk is part of its key.
-    batch = digest(*(item.inputs_key for item in cases)) if ledger.task.batch else ""
-    reusable, limited = contender.reusable and not force, unit.batch.feed.chosen is not None
-    done = [reusable and ledger.is_done(unit.entry, item, batch, limited) for item in cases]
-    fresh = []
-    if not all(done):
-        on_event: Callable[[str], None] = partial(display.doing, slot, ledger.name, contender.name)
-        outcomes = contender.outcomes(cases, partial(backend.call, slot, on_event=on_event))
-        fresh = [
-            (item, outcome) for item, outcome, kept in zip(cases, outcomes, done, strict=True) if not kept
-        ]
-        ledger.record(unit.entry, batch, fresh)
-    display.advance(computed=len(fresh), reused=sum(done), failed=sum(o.status != "ok" for _, o in fresh))
-
-
-def _rows_of(scores: pd.DataFrame, feed: Feed, methods: list[str]) -> pd.Series:
-    rows = (scores["dataset"] == feed.ledger.name) & scores["method"].isin(methods)
-    if feed.chosen is not None:
-        rows &= pd.MultiIndex.from_frame(scores[["group", "case"]]).isin(feed.chosen)
-    return rows
+    ordered = pairings[::-1] if slot % 2 else pairings
+    return [(pairing, batch, seed) for batch in batches for pairing in ordered for seed in pairing.seeds]
 
 
 @contextmanager

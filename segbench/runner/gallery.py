@@ -1,13 +1,13 @@
 """Draws the cases that reports show, while the data is at hand, so that a report needs only the store."""
 
 import io
-import json
 
 import numpy as np
 from PIL import Image
 
-from segbench.store.codec import decode_array, decode_extras
-from segbench.store.ledger import Ledger
+from segbench.runner.feed import Feed, Key
+from segbench.store.ledger import read_prediction
+from segbench.store.results import Results, outcome_of, read_pictures
 from segbench.tasks.base import Task
 
 
@@ -22,33 +22,25 @@ def picks(task: Task, values: dict[str, np.ndarray]) -> list[tuple[str, int]]:
     return []
 
 
-def illustrate(ledger: Ledger, only: set[tuple[str, str]] | None = None) -> None:
-    """Store the picture of every pick that has none, among the cases ``only`` if given."""
-    store, task = ledger.store, ledger.task
-    wanted: dict[tuple[str, str], list[int]] = {}
-    for (entry,) in store.query("SELECT id FROM entries WHERE dataset = ?", ledger.id):
-        rows = store.query(
-            'SELECT outcomes.id, "group", name, metrics FROM cases JOIN outcomes ON "case" = cases.id '
-            "WHERE dataset = ? AND entry = ? ORDER BY position",
-            *(ledger.id, entry),
-        )
-        scores = json.loads(f"[{','.join(row[3] for row in rows)}]")
-        values = {m.name: np.array([item.get(m.name, np.nan) for item in scores]) for m in task.metrics}
-        for outcome, group, name, _ in {rows[index] for _, index in picks(task, values)}:
-            drawn = store.query("SELECT 1 FROM pictures WHERE outcome = ?", outcome)
-            if not drawn and (only is None or (group, name) in only):
-                wanted.setdefault((group, name), []).append(outcome)
-    for case in ledger.dataset.cases if wanted else ():
-        if outcomes := wanted.pop((case.group, case.name), None):
+def illustrate(feed: Feed, results: Results) -> None:
+    """Store the picture of every pick that has none, among the cases of this run."""
+    ledger, task, scores = feed.ledger, feed.task, results.scores
+    wanted: dict[Key, list[int]] = {}
+    for _, rows in scores[scores["dataset"] == feed.name].groupby("method"):
+        values = {metric.name: rows[metric.name].to_numpy() for metric in task.metrics}
+        chosen = {int(rows.index[index]) for _, index in picks(task, values)}
+        for score in chosen - read_pictures(ledger.store, chosen).keys():
+            key = rows.at[score, "group"], rows.at[score, "case"]
+            if (feed.chosen is None or key in feed.chosen) and ledger.can_be_scored(
+                outcome_of(ledger.store, score)
+            ):
+                wanted.setdefault(key, []).append(score)
+    for case in feed.dataset.cases if wanted else ():
+        if missing := wanted.pop((case.group, case.name), None):
             sample = case.load()
-            for outcome in outcomes:
-                found = store.query("SELECT array, extras FROM predictions WHERE outcome = ?", outcome)
-                prediction, extras = (
-                    (decode_array(found[0][0]), decode_extras(found[0][1])) if found else (None, {})
-                )
-                if found or store.query("SELECT 1 FROM outcomes WHERE id = ? AND status != 'ok'", outcome):
-                    image = _webp(task.draw(sample, prediction, extras))
-                    store.insert("pictures", {"outcome": outcome, "image": image})
+            for score in missing:
+                prediction, extras = read_prediction(ledger.store, outcome_of(ledger.store, score))
+                ledger.add_picture(score, _webp(task.draw(sample, prediction, extras)))
         if not wanted:
             break
 

@@ -1,4 +1,4 @@
-"""Spreads a stream of work over a back end's slots, one thread to a slot."""
+"""Shares a stream of work among a back end's slots, one thread to a slot."""
 
 import threading
 from collections import deque
@@ -9,40 +9,40 @@ from segbench.workers.backends import Backend
 from segbench.workers.sandbox import ClosedError
 
 Unit = TypeVar("Unit")
+#: Work that is best done by one worker. It gives its units in the order that suits a slot.
+Stint = Callable[[int], Sequence[Unit]]
 
 
 class _Queues(Generic[Unit]):
-    """A slot works through one run of units at a time. When the runs end, it helps the busiest slot."""
+    """A slot works through one stint at a time. When the stints end, it helps the busiest slot."""
 
-    def __init__(self, runs: Iterator[Callable[[int], Sequence[Unit]]]) -> None:
-        self._runs = runs
+    def __init__(self, stints: Iterator[Stint[Unit]]) -> None:
+        self._stints = stints
         self._queues: dict[int, deque[Unit]] = {}
         self._lock = threading.Lock()
 
     def take(self, slot: int) -> Unit | None:
         with self._lock:
             own = self._queues.setdefault(slot, deque())
-            if not own and (run := next(self._runs, None)):
-                own.extend(run(slot))
+            if not own and (stint := next(self._stints, None)):
+                own.extend(stint(slot))
             if own:
                 return own.popleft()
             longest = max(self._queues.values(), key=len)
             return longest.pop() if longest else None
 
 
-def spread(
-    runs: Iterator[Callable[[int], Sequence[Unit]]], work: Callable[[int, Unit], None], backend: Backend
-) -> None:
-    """Call ``work(slot, unit)`` for every unit. Each run gives its units in the order that suits a slot.
+def work_through(stints: Iterator[Stint[Unit]], work: Callable[[int, Unit], None], backend: Backend) -> None:
+    """Call ``work(slot, unit)`` for every unit.
 
     The first exception, or Ctrl-C, stops all slots and is raised once they have stopped.
     """
-    queues = _Queues(runs)
+    queues = _Queues(stints)
     errors: list[BaseException] = []
     stopping = threading.Event()
 
     def drain(slot: int) -> None:
-        while not stopping.is_set() and (unit := queues.take(slot)) is not None:
+        while not stopping.is_set() and (unit := queues.take(slot if backend.sticky else 0)) is not None:
             work(slot, unit)
 
     def guarded(slot: int, finished: threading.Event) -> None:

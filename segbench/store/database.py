@@ -1,68 +1,66 @@
-"""The result folder's database: its format, and writing to it. ``docs/results.md`` describes the tables."""
+"""Opening a result folder's database, to read or to write."""
 
-import fcntl
 import json
+import os
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import psutil
 
 from segbench.errors import InputError
+from segbench.provenance.reads import STORE_NAME
+from segbench.store import format1, schema
+from segbench.store.locks import NO_LOCKS
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-FORMAT_VERSION = 1
-FILE_NAME = "results.sqlite"
-_APPLICATION_ID = 0x53454742  # "SEGB"
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE runs (id INTEGER PRIMARY KEY, record TEXT NOT NULL);
-CREATE TABLE datasets (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, record TEXT NOT NULL);
-CREATE TABLE entries (
-    id INTEGER PRIMARY KEY, dataset INTEGER NOT NULL REFERENCES datasets ON DELETE CASCADE,
-    name TEXT NOT NULL, key TEXT NOT NULL, record TEXT NOT NULL, UNIQUE (dataset, name));
-CREATE TABLE cases (
-    id INTEGER PRIMARY KEY, dataset INTEGER NOT NULL REFERENCES datasets ON DELETE CASCADE,
-    "group" TEXT NOT NULL, name TEXT NOT NULL, position INTEGER NOT NULL, support TEXT NOT NULL,
-    inputs TEXT NOT NULL, truth TEXT NOT NULL, scorer TEXT NOT NULL, attributes TEXT NOT NULL,
-    UNIQUE (dataset, "group", name));
-CREATE TABLE machines (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
-CREATE TABLE outcomes (
-    id INTEGER PRIMARY KEY, "case" INTEGER NOT NULL REFERENCES cases ON DELETE CASCADE,
-    entry INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE, run INTEGER NOT NULL REFERENCES runs,
-    machine INTEGER NOT NULL REFERENCES machines, batch TEXT NOT NULL, status TEXT NOT NULL, seconds REAL,
-    prepare_seconds REAL, metrics TEXT NOT NULL, label TEXT NOT NULL, protocol TEXT NOT NULL,
-    reason TEXT NOT NULL, traceback TEXT NOT NULL, UNIQUE ("case", entry));
-CREATE TABLE predictions (
-    outcome INTEGER PRIMARY KEY REFERENCES outcomes ON DELETE CASCADE,
-    extras TEXT NOT NULL, array BLOB NOT NULL);
-CREATE TABLE pictures (
-    outcome INTEGER PRIMARY KEY REFERENCES outcomes ON DELETE CASCADE, image BLOB NOT NULL);
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+#: A smaller store is checked whole before it is written to.
+_CHECKED_BYTES = 64_000_000
+_BUSY_SECONDS = 120
+_NETWORK_SYSTEMS = (
+    "nfs",
+    "cifs",
+    "smb",
+    "lustre",
+    "gpfs",
+    "beegfs",
+    "ceph",
+    "afs",
+    "9p",
+    "fuse",
+    "virtiofs",
+    "weka",
+)
+_DAMAGED = "Nothing was changed. Restore it from a copy, or choose another folder."
+Row = dict[str, Any]
 
 
 class Store:
     """An open database that threads may share."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
+        self.folder, self._connection = folder, connection
         self._lock = threading.RLock()
 
     def query(self, sql: str, *parameters: Any) -> list[Any]:
         with self._lock:
             return self._connection.execute(sql, parameters).fetchall()
 
-    def table(self, sql: str, *parameters: Any) -> "pd.DataFrame":
-        import pandas as pd
-
+    def value(self, sql: str, *parameters: Any) -> Any:
+        """The first column of the first row, or None."""
         with self._lock:
-            return pd.read_sql_query(sql, self._connection, params=parameters)
+            return (self._connection.execute(sql, parameters).fetchone() or [None])[0]
+
+    def rows(self, sql: str, *parameters: Any) -> list[Row]:
+        """The rows by their columns' names, with ``record`` decoded."""
+        with self._lock:
+            cursor = self._connection.execute(sql, parameters)
+            found = [
+                dict(zip((column[0] for column in cursor.description), row, strict=True)) for row in cursor
+            ]
+        return [row | {"record": json.loads(row["record"])} if "record" in row else row for row in found]
 
     def query_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         with self.transaction():
@@ -80,118 +78,176 @@ class Store:
                 yield
 
     def insert(self, table: str, row: Mapping[str, Any]) -> int:
-        """Add a row, in place of any that it clashes with, and return its id. Dicts are stored as JSON."""
-        columns, values = ", ".join(f'"{name}"' for name in row), list(map(_column_value, row.values()))
-        sql = f"INSERT OR REPLACE INTO {table} ({columns}) VALUES ({', '.join('?' * len(row))})"
+        """Add a row, and return its id. Dicts are stored as JSON."""
+        columns, values = ", ".join(f'"{name}"' for name in row), list(map(column_value, row.values()))
+        sql = f"INSERT INTO {table} ({columns}) VALUES ({', '.join('?' * len(row))})"
         with self._lock:
             return int(self._connection.execute(sql, values).lastrowid or 0)
 
     def update(self, table: str, identifier: int, row: Mapping[str, Any]) -> None:
         columns = ", ".join(f'"{name}" = ?' for name in row)
-        self.query(
-            f"UPDATE {table} SET {columns} WHERE id = ?", *map(_column_value, row.values()), identifier
-        )
+        self.query(f"UPDATE {table} SET {columns} WHERE id = ?", *map(column_value, row.values()), identifier)
 
-    def machine(self, name: str) -> int:
-        """The id of a machine, which is added if it is new."""
+    def intern(self, table: str, name: str | Mapping[str, Any]) -> int:
+        """The id of a machine or a scorer, which is added if it is new."""
         with self._lock:
-            found = self.query("SELECT id FROM machines WHERE name = ?", name)
-            return found[0][0] if found else self.insert("machines", {"name": name})
-
-
-@contextmanager
-def lock(folder: Path, on_wait: Callable[[str], None] = lambda message: None) -> Iterator[None]:
-    """Create a result folder, and keep other writers out of it. The lock dies with its process."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file, but results need a folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / ".lock").open("a") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            on_wait(f"Another run is using {folder}; waiting for it to finish.")
-            fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+            found = self.value(f"SELECT id FROM {table} WHERE name = ?", column_value(name))
+            return found or self.insert(table, {"name": name})
 
 
 @contextmanager
 def writing(folder: Path) -> Iterator[Store]:
-    """Open or create the database of a folder whose `lock` is held."""
-    with _explained(folder), ExitStack() as stack:
-        connection = stack.enter_context(closing(_connect(folder, "rwc")))
-        if not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
-            connection.executescript(_SCHEMA)
-        _check_format(connection, folder)
-        # The log makes a commit cheap and safe against a killed process. An exclusive lock spares it shared
-        # memory, which network file systems lack.
-        for pragma in (
-            "locking_mode = EXCLUSIVE",
-            "journal_mode = WAL",
-            "synchronous = NORMAL",
-            "foreign_keys = ON",
-        ):
-            connection.execute(f"PRAGMA {pragma}")
-        try:
-            yield Store(connection)
-        finally:
-            with suppress(sqlite3.Error):  # back to one file, which opens on read-only media too
-                connection.execute("PRAGMA journal_mode = DELETE")
+    """Open the database of a folder whose lock is held. It is created, or migrated, if need be."""
+    file = folder / STORE_NAME
+    with _explained(folder):
+        if not file.exists():
+            if orphan := next(folder.glob("scores.csv*"), None):
+                raise InputError(
+                    f"{folder} has lost its {STORE_NAME}, so {orphan.name} may be the last copy of its "
+                    "scores. "
+                    "Move that file, or choose another folder."
+                )
+            _rebuild(folder)
+        elif _format(folder, check=file.stat().st_size < _CHECKED_BYTES) < schema.FORMAT_VERSION:
+            _rebuild(folder)
+        with closing(_connect(file)) as connection:
+            # The log makes a commit cheap and lets others read meanwhile, but through memory that the
+            # machines of a network file system do not share.
+            connection.execute(f"PRAGMA journal_mode = {'TRUNCATE' if _is_on_network(folder) else 'WAL'}")
+            connection.executescript(f"PRAGMA synchronous = NORMAL; {schema.CREATE_INDEXES}")
+            try:
+                yield Store(connection, folder)
+            finally:
+                with suppress(sqlite3.Error):  # back to one file, which opens on read-only media too
+                    connection.executescript("PRAGMA busy_timeout = 2000; PRAGMA journal_mode = DELETE")
 
 
 @contextmanager
 def reading(folder: Path) -> Iterator[Store]:
-    """Open the database of an existing result folder."""
-    if not (folder / FILE_NAME).is_file():
-        cause = f"it has no {FILE_NAME}" if folder.exists() else "it does not exist"
+    """The database of an existing result folder, as it is at this moment. Its results are not changed."""
+    if not (folder / STORE_NAME).is_file():
+        cause = f"it has no {STORE_NAME}" if folder.exists() else "it does not exist"
         raise InputError(f"{folder} is not a result folder: {cause}.")
-    with _explained(folder), closing(_connect(folder, "rw")) as connection:
-        _check_format(connection, folder)
-        connection.execute("PRAGMA query_only = ON")
-        yield Store(connection)
+    with _explained(folder):
+        _format(folder)
+        with closing(_connect(folder / STORE_NAME)) as connection:
+            connection.execute("BEGIN")
+            if connection.execute("PRAGMA user_version").fetchone()[0] == 1:
+                format1.expose(connection, "main")
+            connection.execute("PRAGMA query_only = ON")
+            yield Store(connection, folder)
 
 
-def _connect(folder: Path, mode: str) -> sqlite3.Connection:
-    address = f"{(folder / FILE_NAME).absolute().as_uri()}?mode={mode}"
-    connection = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
+@contextmanager
+def rehearsing(folder: Path) -> Iterator[Store]:
+    """A copy of a folder's database that is thrown away, without the contents of predictions and pictures."""
+    with _explained(folder), closing(_connect(None)) as connection:
+        connection.executescript(schema.CREATE)
+        if (folder / STORE_NAME).exists():
+            _copy_tables(
+                connection, folder, {"arrays": "id, digest, ''", "predictions": "outcome, array, ''"}
+            )
+        connection.executescript(schema.CREATE_INDEXES)
+        yield Store(connection, folder)
+
+
+def column_value(value: Any) -> Any:
+    def plain(item: Any) -> Any:
+        return item.tolist() if hasattr(item, "tolist") else str(item)
+
+    return json.dumps(value, separators=(",", ":"), default=plain) if isinstance(value, Mapping) else value
+
+
+def _rebuild(folder: Path) -> None:
+    """Put a database of today's format in place, with what the old one held. Until then nothing changes."""
+    file, partial = folder / STORE_NAME, folder / f".{STORE_NAME}.part"
+    partial.write_bytes(b"")
+    try:
+        with closing(_connect(partial)) as connection:
+            connection.executescript(f"PRAGMA journal_mode = OFF; BEGIN; {schema.CREATE} COMMIT;")
+            if file.exists():
+                with closing(
+                    _connect(file)
+                ) as old:  # so that no log of a killed run is left beside the new one
+                    old.execute("PRAGMA journal_mode = DELETE")
+                _copy_tables(connection, folder, {})
+                partial.chmod(file.stat().st_mode)
+        with partial.open("rb") as written:
+            os.fsync(written.fileno())
+        partial.replace(file)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _copy_tables(connection: sqlite3.Connection, folder: Path, columns: Mapping[str, str]) -> None:
+    version = _format(folder)
+    connection.execute("ATTACH ? AS old", [_address(folder / STORE_NAME)])
+    connection.execute("BEGIN")
+    if version == 1:
+        format1.expose(connection, "old")
+    for table in schema.TABLES:
+        place = "temp" if version == 1 else "old"
+        connection.execute(f"INSERT INTO main.{table} SELECT {columns.get(table, '*')} FROM {place}.{table}")
+    for kind, name in connection.execute("SELECT type, name FROM temp.sqlite_master").fetchall():
+        connection.execute(f"DROP {kind} temp.{name}")
+    connection.executescript("COMMIT; DETACH old")
+
+
+def _address(file: Path) -> str:
+    return f"{file.absolute().as_uri()}?mode=rw"
+
+
+def _connect(file: Path | None) -> sqlite3.Connection:
+    address = _address(file) if file else ""
+    connection = sqlite3.connect(
+        address, _BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False
+    )
     connection.execute("PRAGMA trusted_schema = OFF")
     return connection
 
 
-def _check_format(connection: sqlite3.Connection, folder: Path) -> None:
-    if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-        raise InputError(f"{folder / FILE_NAME} holds no segbench results.")
-    version = connection.execute("PRAGMA user_version").fetchone()[0]
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{folder} has result format {version}, but this segbench reads up to format {FORMAT_VERSION}. "
-            "Upgrade segbench to open it."
-        )
+def _format(folder: Path, *, check: bool = False) -> int:
+    """The format version of a folder's database, if it is one that this segbench can read."""
+    file = folder / STORE_NAME
+    if not file.stat().st_size:
+        raise InputError(f"{file} is empty, and so damaged. {_DAMAGED}")
+    with closing(_connect(file)) as connection:
+        version = connection.execute("PRAGMA user_version").fetchone()[0]
+        if connection.execute("PRAGMA application_id").fetchone()[0] != schema.APPLICATION_ID or version < 1:
+            raise InputError(f"{file} holds no segbench results. {_DAMAGED}")
+        if version > schema.FORMAT_VERSION:
+            raise InputError(
+                f"{folder} has result format {version}, but this segbench reads up to format "
+                f"{schema.FORMAT_VERSION}. Upgrade segbench to open it."
+            )
+        if check and connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+            raise InputError(f"{file} is damaged. {_DAMAGED}")
+    return version
+
+
+def _is_on_network(folder: Path) -> bool:
+    mounts = [
+        part for part in psutil.disk_partitions(all=True) if folder.resolve().is_relative_to(part.mountpoint)
+    ]
+    nearest = max(reversed(mounts), key=lambda part: len(part.mountpoint), default=None)
+    return nearest is not None and nearest.fstype.startswith(_NETWORK_SYSTEMS)
 
 
 @contextmanager
 def _explained(folder: Path) -> Iterator[None]:
+    file = folder / STORE_NAME
     try:
         yield
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
         name = getattr(error, "sqlite_errorname", "")
+        if name.endswith(("LOCK", "_SHMOPEN", "_SHMMAP", "NOLFS")):
+            raise InputError(f"{folder}: {NO_LOCKS}") from None
         if name.startswith("SQLITE_BUSY"):
-            advice = "A run is using it; wait for that to finish."
+            advice = "Another program is using it; wait for that to finish."
         elif name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
             advice = "If the disk is full, free some space and run again: finished cases are kept."
-        elif name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            advice = "The file is damaged."
         elif name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")):
             advice = "Check its permissions, and that the disk is not full."
         else:
-            raise
-        raise InputError(f"{folder / FILE_NAME}: {error}. {advice}") from None
-
-
-def _column_value(value: Any) -> Any:
-    return (
-        json.dumps(value, separators=(",", ":"), default=_jsonable) if isinstance(value, Mapping) else value
-    )
-
-
-def _jsonable(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+            advice = "The file is damaged. Restore it from a copy, or choose another folder."
+        raise InputError(f"{file}: {error}. {advice}") from None

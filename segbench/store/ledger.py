@@ -1,153 +1,222 @@
-"""One dataset's part of the store: what is still valid, what must be rescored, and what is new."""
+"""One dataset's part of the store during a run. It adds rows, and deletes none."""
 
 import json
-from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from segbench.datasets.base import Dataset
-from segbench.provenance.digests import digest
-from segbench.store.codec import decode_array, encode_array
-from segbench.store.database import Store
-from segbench.tasks import get_task
-from segbench.tasks.base import Case, Sample
-from segbench.workers.messages import Outcome
+from segbench.store.codec import array_digest, decode_array, decode_extras, encode_array
+from segbench.store.database import Row, Store
+from segbench.store.records import Outcome
+from segbench.store.schema import SHOWN_ENTRIES
+
+_COPIED = ("status", "seconds", "prepare_seconds", "protocol", "reason", "traceback", "output")
+_OUTCOME = "outcomes.id, version, reads, batch, run, status"
+_SCORE = 'scores.id, "case", entry, seed, outcome, scorer, metrics'
 
 
-@dataclass(frozen=True)
-class Loaded:
-    """A case in memory, with its row in the store and the digests of what a method sees of it."""
+class Stored(NamedTuple):
+    """As much of an outcome as says whether it may be reused."""
 
-    case: Case
-    sample: Sample
     id: int
-    support_key: str
-    inputs_key: str
+    version: int
+    reads: int
+    batch: str
+    run: int
+    status: str
+
+
+class Score(NamedTuple):
+    id: int
+    case: int
+    entry: int
+    seed: int
+    outcome: int
+    scorer: int
+    metrics: str
+
+
+def begin_run(store: Store, record: Row) -> int:
+    return store.insert("runs", {"record": record})
 
 
 class Ledger:
-    """``scorer`` is a digest of the task's scoring code, and ``run`` the id of the run that is writing."""
+    """``shown`` has the entries that reports showed when the run began."""
 
-    def __init__(self, store: Store, dataset: Dataset, scorer: str, run: int) -> None:
-        self.store, self.dataset, self.task = store, dataset, get_task(dataset.task)
-        self._scorer, self._run = scorer, run
-        runs = store.query("SELECT id, record FROM runs")
-        self._full_runs = {number for number, record in runs if json.loads(record).get("limit") is None}
-        self._record: dict[str, Any] = {
-            key: getattr(dataset, key) for key in ("task", "version", "generated", "note", "paper", "origin")
-        } | {"reading": dataset.reading, "benchmark": asdict(dataset.benchmark)}
-        self.name, self.id = self._claim_name()
+    def __init__(self, store: Store, dataset: int, name: str, run: int) -> None:
+        self.store, self.id, self.name, self._run = store, dataset, name, run
+        sql = f"SELECT id FROM entries WHERE dataset = ? AND id IN ({SHOWN_ENTRIES})"
+        self.shown = {entry for (entry,) in store.query(sql, dataset)}
+        sql = """SELECT id FROM runs
+            WHERE json_extract(record, '$.limit') IS NULL AND json_extract(record, '$.cases') IS NULL"""
+        self.whole_runs = {run for (run,) in store.query(sql)}
+        self._last_outcome = store.value("SELECT max(id) FROM outcomes") or 0
+        self._scorers: dict[int, dict[str, int]] = {}
 
-    def _claim_name(self) -> tuple[str, int]:
-        """The dataset's row. A namesake from another place, which still exists, keeps its own."""
-        name, copy = self.dataset.name or "dataset", 1
-        while found := self.store.query("SELECT id, record FROM datasets WHERE name = ?", name):
-            old = json.loads(found[0][1])
-            moved = self.dataset.origin and old["origin"] and not Path(old["origin"]).exists()
-            if old["task"] == self.task.name and (old["origin"] == self.dataset.origin or moved):
-                self.store.update("datasets", found[0][0], {"record": old | self._record})
-                return name, found[0][0]
-            copy += 1
-            name = f"{self.dataset.name} ({copy})"
-        return name, self.store.insert("datasets", {"name": name, "record": self._record | {"size": None}})
-
-    def enter(self, name: str, key: str, record: dict[str, Any]) -> int:
-        """The id of a method's entry. If its key has changed, its outcomes go: they are another method's."""
-        found = self.store.query(
-            "SELECT id FROM entries WHERE dataset = ? AND name = ? AND key = ?", self.id, name, key
-        )
-        if found:
-            self.store.update("entries", found[0][0], {"record": record})
-            return found[0][0]
-        return self.store.insert("entries", {"dataset": self.id, "name": name, "key": key, "record": record})
-
-    def register(self, case: Case, position: int, sample: Sample, support_key: str) -> Loaded:
-        """Record a case. New inputs void every method's outcome; a new truth or metric rescores them."""
+    def register(self, group: str, name: str, inputs: str, truth: str, **rest: Any) -> tuple[int, str]:
+        """Make this the case's current content. Returns its id, and which of the two digests has changed."""
+        sql = 'SELECT id, inputs, truth, current FROM cases WHERE dataset = ? AND "group" = ? AND name = ?'
+        rows, identifier, change = self.store.query(sql, self.id, group, name), 0, ""
+        for row, old_inputs, old_truth, current in rows:
+            if (old_inputs, old_truth) == (inputs, truth):
+                identifier = row
+            elif current:
+                self.store.update("cases", row, {"current": 0})
+                change = "truth" if old_inputs == inputs else "inputs"
+        if identifier:
+            self.store.update("cases", identifier, {"current": 1, **rest})
+            return identifier, change
         row = {
-            "position": position,
-            "support": support_key,
-            "inputs": digest(support_key, sample.query, sample.exclude),
-            "truth": digest(sample.truth, sample.valid),
-            "scorer": self._scorer,
-            "attributes": sample.attributes,
+            "dataset": self.id,
+            "group": group,
+            "name": name,
+            "inputs": inputs,
+            "truth": truth,
+            "current": 1,
         }
-        with self.store.transaction():
-            found = self.store.query(
-                'SELECT id, inputs, truth, scorer FROM cases WHERE dataset = ? AND "group" = ? AND name = ?',
-                *(self.id, case.group, case.name),
-            )
-            if not found or found[0][1] != row["inputs"]:
-                identifier = self.store.insert(
-                    "cases", {"dataset": self.id, "group": case.group, "name": case.name, **row}
-                )
-            else:
-                identifier = found[0][0]
-                if found[0][2:] != (row["truth"], row["scorer"]):
-                    self._rescore(identifier, sample)
-                self.store.update("cases", identifier, row)
-        return Loaded(case, sample, identifier, support_key, str(row["inputs"]))
+        return self.store.insert("cases", row | rest), change
 
-    def _rescore(self, case: int, sample: Sample) -> None:
-        for outcome, status, array in self.store.query(
-            'SELECT id, status, array FROM outcomes LEFT JOIN predictions ON outcome = id WHERE "case" = ?',
-            case,
-        ):
-            self.store.query("DELETE FROM pictures WHERE outcome = ?", outcome)
-            if status == "ok" and array is None:  # a published folder keeps no predictions
-                self.store.query("DELETE FROM outcomes WHERE id = ?", outcome)
-            else:
-                prediction = None if array is None else decode_array(array)
-                self.store.update("outcomes", outcome, {"metrics": self.task.score(sample, prediction)})
+    def scores_under_any_truth(self, group: str, name: str, inputs: str) -> list[Score]:
+        """A case's scores, oldest first."""
+        sql = f"""SELECT {_SCORE} FROM cases JOIN scores ON "case" = cases.id
+            WHERE dataset = ? AND "group" = ? AND name = ? AND inputs = ? ORDER BY scores.id"""
+        return list(map(Score._make, self.store.query(sql, self.id, group, name, inputs)))
 
-    def is_done(self, entry: int, loaded: Loaded, batch: str, limited: bool) -> bool:
-        """Whether the method has succeeded on this case, in a call with the digest ``batch``.
+    def score_of(self, outcome: int, truth: str) -> Score | None:
+        """The latest score of an outcome against this truth, in any dataset."""
+        sql = f"""SELECT {_SCORE} FROM scores CROSS JOIN cases ON "case" = cases.id
+            WHERE outcome = ? AND truth = ? ORDER BY scores.id DESC LIMIT 1"""
+        return next(map(Score._make, self.store.query(sql, outcome, truth)), None)
 
-        A ``limited`` run cuts other chunks than a full one, whose outcomes it takes rather than replaces.
-        """
-        found = self.store.query(
-            """SELECT batch, run FROM outcomes WHERE "case" = ? AND entry = ? AND status = 'ok'""",
-            *(loaded.id, entry),
+    def scored_outcome(self, case: int, entry: int, seed: int) -> Stored | None:
+        """The outcome that an entry shows for a case."""
+        sql = f"""SELECT {_OUTCOME} FROM scores JOIN outcomes ON outcomes.id = outcome
+            WHERE "case" = ? AND entry = ? AND scores.seed = ? ORDER BY scores.id DESC LIMIT 1"""
+        return next(map(Stored._make, self.store.query(sql, case, entry, seed)), None)
+
+    def successes(self, inputs: str, seed: int, versions: Collection[int]) -> list[Stored]:
+        """What earlier runs of these versions made of these inputs, newest first."""
+        sql = f"""SELECT {_OUTCOME} FROM outcomes
+            WHERE inputs = ? AND version IN ({",".join(map(str, versions))})
+            AND id <= ? AND seed = ? AND status = 'ok' ORDER BY id DESC LIMIT 200"""
+        return (
+            list(map(Stored._make, self.store.query(sql, inputs, self._last_outcome, seed)))
+            if versions
+            else []
         )
-        if not found or found[0][0] == _UNTRACKED:
-            return False
-        return found[0][0] == batch or (limited and found[0][1] in self._full_runs)
 
-    def record(self, entry: int, batch: str, results: Sequence[tuple[Loaded, Outcome]]) -> None:
-        """Score outcomes and store them, all or none."""
-        scores = [self.task.score(loaded.sample, outcome.prediction) for loaded, outcome in results]
-        arrays = [None if item.prediction is None else encode_array(item.prediction) for _, item in results]
+    def can_be_scored(self, outcome: int) -> bool:
+        """Whether it is a failure, or has kept its prediction."""
+        sql = """SELECT status != 'ok' OR array NOT NULL FROM outcomes
+            LEFT JOIN predictions ON outcome = id WHERE id = ?"""
+        return bool(self.store.value(sql, outcome))
+
+    def scorer(self, identifier: int) -> dict[str, int]:
+        if identifier not in self._scorers:
+            self._scorers[identifier] = json.loads(
+                self.store.value("SELECT name FROM scorers WHERE id = ?", identifier)
+            )
+        return self._scorers[identifier]
+
+    def entry(self, name: str, version: int) -> tuple[int, Row]:
+        """The id and the record of a version's entry; 0 and nothing if it has none yet."""
+        sql = "SELECT id, record FROM entries WHERE dataset = ? AND name = ? AND version = ?"
+        return next(
+            ((row["id"], row["record"]) for row in self.store.rows(sql, self.id, name, version)), (0, {})
+        )
+
+    def previous_entry(self, name: str, version: int) -> int:
+        """The entry of the last other version that this name had here, or 0."""
+        sql = "SELECT id FROM entries WHERE dataset = ? AND name = ? AND version != ? ORDER BY used DESC"
+        return self.store.value(sql, self.id, name, version) or 0
+
+    def show(self, name: str, version: int, record: Row) -> int:
+        """Make a version the one that reports show under a name, and return its entry."""
         with self.store.transaction():
-            for (loaded, outcome), metrics, array in zip(results, scores, arrays, strict=True):
-                labelled = outcome.prediction is not None and np.ndim(outcome.prediction) == 0
-                identifier = self.store.insert(
-                    "outcomes",
-                    {
-                        "case": loaded.id,
-                        "entry": entry,
-                        "run": self._run,
-                        "machine": self.store.machine(outcome.machine),
-                        "batch": _UNTRACKED if outcome.untracked else batch,
-                        "metrics": metrics,
-                        "label": str(outcome.prediction) if labelled else "",
-                    }
-                    | {name: getattr(outcome, name) for name in _COPIED},
-                )
-                if array is not None:
-                    self.store.insert(
-                        "predictions", {"outcome": identifier, "extras": outcome.extras, "array": array}
-                    )
+            identifier, old = self.entry(name, version)
+            row = {
+                "used": 1 + (self.store.value("SELECT max(used) FROM entries") or 0),
+                "record": old | record,
+            }
+            if identifier:
+                self.store.update("entries", identifier, row)
+            return identifier or self.store.insert(
+                "entries", {"dataset": self.id, "name": name, "version": version, **row}
+            )
 
-    def settle(self, listed: Collection[tuple[str, str]]) -> None:
-        """Given the (group, name) of every case, drop those that the dataset no longer has."""
-        stored = self.store.query('SELECT id, "group", name FROM cases WHERE dataset = ?', self.id)
+    def pack(self, outcome: Outcome) -> tuple[str, bytes] | None:
+        """A prediction's digest and, unless the store has it, its bytes. It is slow, so it needs no lock."""
+        if outcome.prediction is None:
+            return None
+        key = array_digest(outcome.prediction)
+        held = self.store.value("SELECT id FROM arrays WHERE digest = ?", key)
+        return key, b"" if held else encode_array(outcome.prediction)
+
+    def add_outcome(self, outcome: Outcome, packed: tuple[str, bytes] | None, **identity: Any) -> int:
+        """``identity`` holds the columns ``version``, ``reads``, ``inputs``, ``seed`` and ``batch``."""
+        labelled = outcome.prediction is not None and np.ndim(outcome.prediction) == 0
+        row = identity | {name: getattr(outcome, name) for name in _COPIED}
+        row |= {"run": self._run, "machine": self.store.intern("machines", outcome.machine)}
+        identifier = self.store.insert(
+            "outcomes", row | {"label": str(outcome.prediction) if labelled else ""}
+        )
+        if packed:
+            array = add_array(self.store, *packed)
+            self.store.insert(
+                "predictions", {"outcome": identifier, "array": array, "extras": outcome.extras}
+            )
+        return identifier
+
+    def add_score(
+        self,
+        case: int,
+        entry: int,
+        seed: int,
+        outcome: int,
+        versions: Mapping[str, int],
+        metrics: Mapping[str, float],
+    ) -> None:
+        row = {"case": case, "entry": entry, "seed": seed, "outcome": outcome, "metrics": metrics}
+        self.store.insert("scores", row | {"scorer": self.store.intern("scorers", versions)})
+
+    def add_picture(self, score: int, image: bytes) -> None:
+        self.store.insert("pictures", {"score": score, "image": image})
+
+    def count_scores(self, entry: int) -> int:
+        return self.store.value("SELECT count(*) FROM scores WHERE entry = ?", entry) if entry else 0
+
+    def latest_values(self, name: str) -> list[tuple[str, str, bool, dict[str, float]]]:
+        """Each case's group and name, whether a method last failed on it, and how it scored."""
+        sql = """SELECT "group", c.name, status != 'ok', metrics, max(used << 32 | s.id) FROM cases c
+            JOIN scores s ON "case" = c.id JOIN entries e ON e.id = entry JOIN outcomes o ON o.id = outcome
+            WHERE c.dataset = ? AND current AND e.name = ? GROUP BY c.id ORDER BY position"""
+        return [(*row[:3], json.loads(row[3])) for row in self.store.query(sql, self.id, name)]
+
+    def close_list(self, listed: Collection[tuple[str, str]]) -> int:
+        """Given the group and name of every case, hide the others, and return how many those are."""
+        stored = self.store.query(
+            'SELECT id, "group", name FROM cases WHERE dataset = ? AND current', self.id
+        )
         gone = [(identifier,) for identifier, group, name in stored if (group, name) not in listed]
         with self.store.transaction():
-            self.store.query_many("DELETE FROM cases WHERE id = ?", gone)
-            self.store.update("datasets", self.id, {"record": self._record | {"size": len(listed)}})
+            self.store.query_many("UPDATE cases SET current = 0 WHERE id = ?", gone)
+            self.store.query(
+                "UPDATE datasets SET record = json_set(record, '$.size', ?) WHERE id = ?",
+                len(listed),
+                self.id,
+            )
+        return len(gone)
 
 
-_UNTRACKED = "untracked"
-_COPIED = ("status", "seconds", "prepare_seconds", "protocol", "reason", "traceback")
+def add_array(store: Store, key: str | None, content: bytes) -> int:
+    """Equal predictions are stored once."""
+    held = store.value("SELECT id FROM arrays WHERE digest = ?", key)
+    return held or store.insert("arrays", {"digest": key, "content": content})
+
+
+def read_prediction(store: Store, outcome: int) -> tuple[np.ndarray | None, dict[str, Any]]:
+    """An outcome's prediction and extras; None and nothing if it has none."""
+    sql = "SELECT content, extras FROM predictions JOIN arrays ON id = array WHERE outcome = ?"
+    found = store.query(sql, outcome)
+    return (decode_array(found[0][0]), decode_extras(found[0][1])) if found else (None, {})

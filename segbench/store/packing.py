@@ -9,9 +9,11 @@ from tempfile import TemporaryDirectory
 
 from segbench.errors import InputError
 from segbench.provenance.digests import digest
-from segbench.store.database import FILE_NAME, writing
+from segbench.provenance.reads import STORE_NAME
+from segbench.store.database import writing
+from segbench.store.schema import INDEXES
 
-PACKED_NAME = f"{FILE_NAME}.xz"
+PACKED_NAME = f"{STORE_NAME}.xz"
 #: A published database of more bytes than this is packed.
 PACK_ABOVE = 1_000_000
 #: One that unpacks to more than this, which would be millions of scores, is refused.
@@ -39,14 +41,16 @@ def refuse_packed(folder: Path) -> None:
 
 def install(scratch: Path, folder: Path, *, packed: bool) -> None:
     """Make the database in ``scratch``, which is used up, the one of ``folder``."""
-    name, other = (PACKED_NAME, FILE_NAME) if packed else (FILE_NAME, PACKED_NAME)
+    name, other = (PACKED_NAME, STORE_NAME) if packed else (STORE_NAME, PACKED_NAME)
     if packed:
         with writing(scratch) as store:
-            large = store.query("SELECT outcome, image FROM pictures WHERE length(image) > ?", INLINE_BYTES)
-            names = [(picture_file(image), outcome) for outcome, image in large]
-            store.query_many("UPDATE pictures SET image = ? WHERE outcome = ?", names)
+            large = store.query("SELECT score, image FROM pictures WHERE length(image) > ?", INLINE_BYTES)
+            names = [(picture_file(image), score) for score, image in large]
+            store.query_many("UPDATE pictures SET image = ? WHERE score = ?", names)
+            for index in INDEXES:  # they are made again on unpacking
+                store.query(f"DROP INDEX {index}")
             store.query("VACUUM")
-    content = (scratch / FILE_NAME).read_bytes()
+    content = (scratch / STORE_NAME).read_bytes()
     partial = folder / f".{name}.part"
     partial.write_bytes(lzma.compress(content) if packed else content)
     partial.replace(folder / name)
@@ -62,7 +66,7 @@ def unpacked(folder: Path) -> Iterator[Path]:
     with TemporaryDirectory() as name:
         scratch = Path(name)
         try:
-            with lzma.open(folder / PACKED_NAME) as source, (scratch / FILE_NAME).open("wb") as target:
+            with lzma.open(folder / PACKED_NAME) as source, (scratch / STORE_NAME).open("wb") as target:
                 while block := source.read(1 << 20):
                     target.write(block)
                     if target.tell() > MAX_BYTES:
@@ -70,14 +74,12 @@ def unpacked(folder: Path) -> Iterator[Path]:
         except (lzma.LZMAError, EOFError) as error:
             raise InputError(f"{folder / PACKED_NAME} is damaged: {error}.") from None
         with writing(scratch) as store, store.transaction():
-            for outcome, file in store.query(
-                "SELECT outcome, image FROM pictures WHERE typeof(image) = 'text'"
-            ):
+            for score, file in store.query("SELECT score, image FROM pictures WHERE typeof(image) = 'text'"):
                 image = b""
                 if re.fullmatch(r"gallery/\w+\.webp", file) and (folder / file).is_file():
                     image = (folder / file).read_bytes()
                 if picture_file(image) == file:
-                    store.insert("pictures", {"outcome": outcome, "image": image})
+                    store.query("UPDATE pictures SET image = ? WHERE score = ?", image, score)
                 else:
-                    store.query("DELETE FROM pictures WHERE outcome = ?", outcome)
+                    store.query("DELETE FROM pictures WHERE score = ?", score)
         yield scratch

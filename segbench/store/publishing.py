@@ -4,7 +4,7 @@ import io
 import json
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
@@ -13,28 +13,33 @@ from typing import Any
 from PIL import Image
 
 from segbench.errors import InputError
+from segbench.provenance.reads import STORE_NAME
 from segbench.spec import label, split_spec
-from segbench.store.database import FILE_NAME, Store, reading, writing
-from segbench.store.merging import Source, merge
+from segbench.store.database import Store, reading, writing
+from segbench.store.entries import read_entries
+from segbench.store.merging import Part, merge
 from segbench.store.packing import PACK_ABOVE, install
+from segbench.store.records import DatasetRecord
 from segbench.store.results import Results, load_results
-from segbench.tasks import get_task
+from segbench.store.schema import UNTRACKED
+from segbench.store.upkeep import prune
 
 #: A larger gallery picture is made smaller: hundreds of them would outweigh the rest of a report.
 PICTURE_BYTES = 9000
+_PRIVATE = ("origin", "folder", "given", "place", "function", "code")
 _PATH_START = re.compile(r"~?/|\.\./")
 _FOLDERS = re.compile(r"""(?<![\w./)\]<])(?:~|\.\.)?/(?:[^/\s'",:;]+(?: [^/\s'",:;]+){0,3}/)+""")
 
 
 @contextmanager
 def published(
-    sources: Sequence[Source], folder: Path, *, pictures: bool = True
+    parts: Sequence[Part], folder: Path, *, pictures: bool = True
 ) -> Iterator[tuple[Results, bool]]:
     """The merged, stripped results, and whether they are large enough to be packed.
 
     The block writes their report. They then replace what was published in ``folder``, whose lock is held.
     """
-    if (folder / FILE_NAME).exists():
+    if (folder / STORE_NAME).exists():
         with reading(folder) as store:
             if not all(
                 json.loads(record).get("published") for (record,) in store.query("SELECT record FROM runs")
@@ -44,58 +49,63 @@ def published(
                 )
     with TemporaryDirectory() as name:
         scratch = Path(name)
-        merge(sources, scratch, predictions=False)
+        merge(parts, scratch, predictions=False)
         with writing(scratch) as store:
             with store.transaction():
                 _strip(store, pictures)
             store.query("VACUUM")
-        packed = (scratch / FILE_NAME).stat().st_size > PACK_ABOVE
+        packed = (scratch / STORE_NAME).stat().st_size > PACK_ABOVE
         yield load_results(scratch), packed
         install(scratch, folder, packed=packed)
 
 
 def _strip(store: Store, pictures: bool) -> None:
-    for row, record in store.query("SELECT id, record FROM runs"):
-        store.update("runs", row, {"record": json.loads(record) | {"published": True}})
+    entries = read_entries(store, {row for (row,) in store.query("SELECT id FROM entries")})
+    prune(store)
+    store.query("DELETE FROM reads")
+    # With no reads to check, nothing of these versions may be reused.
+    store.query("UPDATE versions SET key = ?", UNTRACKED + "published")
+    store.query("UPDATE runs SET record = json_set(record, '$.published', json('true'))")
     for row, name, text in store.query("SELECT id, name, record FROM datasets"):
         record = json.loads(text)
-        stripped = record | {"origin": "", "note": _FOLDERS.sub("", record["note"])}
+        record |= {key: _FOLDERS.sub("", record.get(key, "")) for key in ("note", "reading")}
+        kept = {key: value for key, value in record.items() if key not in _PRIVATE}
         store.update(
-            "datasets", row, {"name": _free(store, "datasets", name, "id != ?", row), "record": stripped}
+            "datasets",
+            row,
+            {"name": _free(store, "datasets", name, "id != ?", row), "record": kept | {"origin": ""}},
         )
-        own = 'SELECT outcomes.id FROM outcomes JOIN cases ON cases.id = "case" WHERE dataset = ?'
+        own = 'FROM scores WHERE "case" IN (SELECT id FROM cases WHERE dataset = ?)'
         if not (pictures and record["generated"]):
-            store.query(f"DELETE FROM pictures WHERE outcome IN ({own})", row)
-        ranking = get_task(record["task"]).ranked_by.name
-        outcomes = store.query(
-            f"SELECT seconds, prepare_seconds, metrics, reason, id FROM outcomes WHERE id IN ({own})", row
-        )
-        store.query_many(
-            "UPDATE outcomes SET seconds = ?, prepare_seconds = ?, metrics = ?, reason = ?, traceback = '', "
-            "batch = '' WHERE id = ?",
-            [
-                (
-                    _rounded(seconds, 4),
-                    _rounded(prepare, 4),
-                    _shorter(metrics, ranking),
-                    _FOLDERS.sub("", reason),
-                    key,
-                )
-                for seconds, prepare, metrics, reason, key in outcomes
-            ],
-        )
-    large = store.query("SELECT image, outcome FROM pictures WHERE length(image) > ?", PICTURE_BYTES)
+            store.query(f"DELETE FROM pictures WHERE score IN (SELECT id {own})", row)
+        decoded = DatasetRecord.decode(record)
+        exact = {
+            decoded.metrics[0].name,
+            *decoded.benchmark.metrics[:1],
+            *(m.weight for m in decoded.metrics),
+        }
+        scores = [(_shorter(text, exact), key) for text, key in store.query(f"SELECT metrics, id {own}", row)]
+        store.query_many("UPDATE scores SET metrics = ? WHERE id = ?", scores)
+    outcomes = store.query("SELECT seconds, prepare_seconds, reason, id FROM outcomes")
     store.query_many(
-        "UPDATE pictures SET image = ? WHERE outcome = ?", [(_lighter(image), row) for image, row in large]
+        "UPDATE outcomes SET seconds = ?, prepare_seconds = ?, reason = ?, traceback = '', output = '', "
+        "inputs = '', batch = '', reads = 0 WHERE id = ?",
+        [(_rounded(a, 4), _rounded(b, 4), _FOLDERS.sub("", reason), key) for a, b, reason, key in outcomes],
+    )
+    large = store.query("SELECT image, score FROM pictures WHERE length(image) > ?", PICTURE_BYTES)
+    store.query_many(
+        "UPDATE pictures SET image = ? WHERE score = ?", [(_lighter(image), row) for image, row in large]
     )
     cases = store.query("SELECT attributes, id FROM cases")
     store.query_many(
         "UPDATE cases SET attributes = ? WHERE id = ?", [(_shorter(text), row) for text, row in cases]
     )
     for row, dataset, name, text in store.query("SELECT id, dataset, name, record FROM entries"):
-        record = json.loads(text)
+        record = {key: value for key, value in json.loads(text).items() if key not in _PRIVATE}
+        found = entries[row].record
+        record |= {"libraries": found.libraries, "outdated": _FOLDERS.sub("", found.outdated)}
         record["parameters"] = {key: _without_folders(value) for key, value in record["parameters"].items()}
-        record |= {key: _FOLDERS.sub("", record[key]) for key in ("summary", "citation")}
+        record |= {key: _FOLDERS.sub("", record.get(key, "")) for key in ("summary", "citation", "reading")}
         free = _free(store, "entries", name, "id != ? AND dataset = ?", row, dataset)
         store.update("entries", row, {"name": free, "record": record})
 
@@ -127,11 +137,11 @@ def _without_folders(value: Any) -> Any:
     return PurePath(value).name if isinstance(value, str) and _PATH_START.match(value) else value
 
 
-def _shorter(text: str, exact: str = "") -> str:
-    """JSON with six figures in each number, but for the one named ``exact``."""
+def _shorter(text: str, exact: Collection[str] = ()) -> str:
+    """JSON with six figures in each number, but for those named in ``exact``."""
     values = json.loads(text)
     shorter = {
-        key: value if key == exact else _without_folders(_rounded(value, 6)) for key, value in values.items()
+        key: value if key in exact else _without_folders(_rounded(value, 6)) for key, value in values.items()
     }
     return json.dumps(shorter, separators=(",", ":"))
 

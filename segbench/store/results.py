@@ -1,8 +1,7 @@
 """Reading a result folder."""
 
 import json
-import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,60 +9,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from segbench.datasets.benchmark import Benchmark, Published
 from segbench.errors import InputError
-from segbench.store.codec import decode_array, decode_extras
+from segbench.store.codec import decode_extras
 from segbench.store.database import Store, reading
+from segbench.store.entries import read_entries
+from segbench.store.ledger import read_prediction
+from segbench.store.records import DatasetRecord, MethodRecord, metric_versions
+from segbench.store.schema import SHOWN_ENTRIES
 from segbench.tasks import get_task
 
 IDENTIFIERS = ["task", "dataset", "group", "case", "method"]
 _LEADING = [*IDENTIFIERS, "status", "seconds", "prepare_seconds"]
-_DETAILS = ["reason", "traceback", "label", "protocol", "machine", "run", "inputs", "truth", "scorer"]
-_OUTCOMES = """
-SELECT outcomes.id, "case" AS case_id, entries.name AS method, status, seconds, prepare_seconds, metrics,
-       label, protocol, reason, traceback, run, machines.name AS machine
-FROM outcomes JOIN entries ON entries.id = entry JOIN machines ON machines.id = machine
-"""
-_ENTRIES = """
-SELECT datasets.name, entries.name, key, entries.record FROM entries JOIN datasets ON datasets.id = dataset
-"""
-_CASES = """
-SELECT cases.id AS case_id, datasets.name AS dataset, "group", cases.name AS "case", position, support,
-       inputs, truth, scorer, attributes
-FROM cases JOIN datasets ON datasets.id = dataset
-"""
-
-
-@dataclass(frozen=True)
-class DatasetRecord:
-    """A dataset in a result folder; see `segbench.datasets.base.Dataset`.
-
-    ``size`` is how many cases the whole dataset has (None if no run got to its end). Results on fewer
-    are partial.
-    """
-
-    task: str
-    version: str
-    generated: bool
-    note: str
-    paper: bool
-    origin: str
-    size: int | None
-    reading: str = ""
-    benchmark: Benchmark = field(default_factory=Benchmark)
-
-
-@dataclass(frozen=True)
-class MethodRecord:
-    """A method as it ran on one dataset. ``parameters`` include the defaults."""
-
-    key: str
-    kind: str
-    summary: str
-    citation: str
-    departures: list[str]
-    parameters: dict[str, Any]
-    libraries: dict[str, str]
+_DETAILS = ["reason", "traceback", "output", "label", "protocol", "machine", "run", "seed", "inputs", "truth"]
+_SCORES = {
+    "id": "s.id",
+    "case_id": '"case"',
+    "seed": "s.seed",
+    "machine": "m.name",
+    **{name: name for name in ("entry", "scorer", "metrics", "status", "seconds", "prepare_seconds", "run")},
+    **{name: name for name in ("label", "protocol", "reason", "traceback", "output")},
+}
+_CASES = ["case_id", "dataset", "group", "case", "position", "support", "inputs", "truth", "attributes"]
 
 
 @dataclass(frozen=True)
@@ -72,14 +38,17 @@ class Results:
 
     Attributes
     ----------
-    scores : the rows of ``scores.csv``, one per dataset, method and case, indexed by the outcome's id.
-    details : for the same index: a failure's ``reason`` and ``traceback``; the predicted ``label``; the
-        ``protocol`` if not the dataset's; the ``machine`` and ``run``; and the digests of the case's
-        ``inputs``, its ``truth`` and the ``scorer``.
+    scores : the rows of ``scores.csv``, one per dataset, method and case, from each method's newest version.
+        Over several seeds, a row is their mean.
+    details : for the same index: a failure's ``reason`` and ``traceback``; the method's printed ``output``;
+        the predicted ``label``; the ``protocol`` if not the dataset's; the ``machine``, ``run`` and ``seed``;
+        the digests of the case's ``inputs`` and ``truth``; and the weights of pooled metrics.
+    by_seed : the scores with their details, one row per seed, for the methods that have several.
     datasets : by name.
     methods : by (dataset, method).
     runs : the provenance of each run, by id.
     computed, reused : how many outcomes the call that returned these results made, and found still valid.
+    notes : what that call has to say, such as how an edit moved a score.
     """
 
     folder: Path
@@ -88,14 +57,16 @@ class Results:
     datasets: dict[str, DatasetRecord] = field(repr=False)
     methods: dict[tuple[str, str], MethodRecord] = field(repr=False)
     runs: dict[int, dict[str, Any]] = field(repr=False)
+    by_seed: pd.DataFrame = field(repr=False)
     computed: int = 0
     reused: int = 0
+    notes: tuple[str, ...] = field(default=(), repr=False)
 
     @property
     def failures(self) -> pd.DataFrame:
-        """The failed cases, each with its status, reason and traceback."""
-        failed = self.scores["status"] != "ok"
-        return self.scores.loc[failed, [*IDENTIFIERS, "status"]].join(self.details[["reason", "traceback"]])
+        """The failed cases, each with its status, reason, traceback and printed output."""
+        failed = self.scores.loc[self.scores["status"] != "ok", [*IDENTIFIERS, "status"]]
+        return failed.join(self.details[["reason", "traceback", "output"]])
 
     def select(self, rows: Any) -> "Results":
         """The results of just some rows, given a bool for each row of ``scores``."""
@@ -107,80 +78,158 @@ class Results:
             details=self.details.loc[scores.index],
             datasets={name: item for name, item in self.datasets.items() if name in {d for d, _ in entries}},
             methods={key: item for key, item in self.methods.items() if key in entries},
+            by_seed=self.by_seed[_keys(self.by_seed).isin(_keys(scores))]
+            if len(self.by_seed)
+            else self.by_seed,
         )
 
     def prediction(self, row: int) -> tuple[np.ndarray, dict[str, Any]]:
-        """The prediction and the extras behind the row of ``scores`` with this index."""
+        """The prediction and the extras behind the row of ``scores``, or of ``by_seed``, with this index."""
         with reading(self.folder) as store:
-            found = store.query("SELECT array, extras FROM predictions WHERE outcome = ?", int(row))
-        if not found:
+            prediction, extras = read_prediction(store, outcome_of(store, row))
+        if prediction is None:
             raise InputError(f"{self.folder} holds no prediction for row {row}.")
-        return decode_array(found[0][0]), decode_extras(found[0][1])
+        return prediction, extras
 
     def extras(self) -> pd.DataFrame:
         """The extras that are numbers or text, such as energies and stage times, indexed like ``scores``."""
         with reading(self.folder) as store:
-            rows = store.query("SELECT outcome, extras FROM predictions WHERE extras != ''")
-        found = {row: decode_extras(text, arrays=False) for row, text in rows if row in self.scores.index}
-        table = pd.DataFrame(list(found.values()), index=list(found))
+            rows = store.query(
+                "SELECT id, extras FROM scores JOIN predictions USING (outcome) WHERE extras != '' "
+                "AND id IN (SELECT value FROM json_each(?))",
+                json.dumps(self.scores.index.tolist()),
+            )
+        table = pd.DataFrame(
+            [decode_extras(text, arrays=False) for _, text in rows], [row for row, _ in rows]
+        )
         return table.dropna(axis="columns", how="all").reindex(self.scores.index)
 
     def pictures(self, rows: Collection[int]) -> dict[int, bytes]:
         """The stored gallery pictures (WebP) of those rows that have one."""
         with reading(self.folder) as store:
-            sql = "SELECT outcome, image FROM pictures WHERE outcome = ?"
-            return dict(pair for row in rows for pair in store.query(sql, int(row)))
+            return read_pictures(store, rows)
 
 
-def load_results(folder: str | os.PathLike[str]) -> Results:
-    """Everything in a result folder. No code from it runs."""
-    with reading(Path(folder)) as store:
-        return read_results(store, Path(folder))
+def outcome_of(store: Store, score: int) -> int:
+    return store.value("SELECT outcome FROM scores WHERE id = ?", int(score)) or 0
 
 
-def read_results(store: Store, folder: Path) -> Results:
-    """Everything in an open store."""
-    datasets = {
-        name: _dataset_record(json.loads(record))
-        for name, record in store.query("SELECT name, record FROM datasets ORDER BY name")
-    }
-    methods = {
-        (row[0], row[1]): MethodRecord(row[2], **json.loads(row[3])) for row in sorted(store.query(_ENTRIES))
-    }
-    runs = {run: json.loads(record) for run, record in store.query("SELECT id, record FROM runs")}
+def read_pictures(store: Store, scores: Collection[int]) -> dict[int, bytes]:
+    sql = "SELECT score, image FROM pictures WHERE score = ?"
+    return dict(pair for row in scores for pair in store.query(sql, int(row)))
 
-    cases = store.table(_CASES).set_index("case_id")
-    cases["task"] = cases["dataset"].map({name: item.task for name, item in datasets.items()})
-    cases["sharing"] = cases.groupby(["dataset", "support"])["support"].transform("size")
-    table = store.table(_OUTCOMES).set_index("id").rename_axis(None).join(cases, on="case_id")
-    table = table.sort_values(["task", "dataset", "method", "position"])
-    table["seconds"] = table["seconds"].astype(float)
-    table["prepare_seconds"] = table["prepare_seconds"].astype(float) / table["sharing"]
 
-    names = [metric.name for task in table["task"].unique() for metric in get_task(task).metrics]
-    values = _expand(table["metrics"]).astype(float)
-    metrics = values.reindex(columns=list(dict.fromkeys(names)))
-    details = table[_DETAILS].join(values.drop(columns=names, errors="ignore"))
+def load_results(folder: Path) -> Results:
+    """Each name's newest version in a result folder. No code from it runs."""
+    with reading(folder) as store:
+        return read_results(store)
+
+
+def read_results(store: Store, chosen: Mapping[int, Sequence[int]] | None = None) -> Results:
+    """The results of the entries that reports show, or of those ``chosen``, each with its seeds if given."""
+    if chosen is None:
+        chosen = {entry: () for (entry,) in store.query(SHOWN_ENTRIES)}
+    entries = read_entries(store, chosen)
+    rows = store.rows("SELECT name, record FROM datasets ORDER BY name")
+    datasets = {row["name"]: DatasetRecord.decode(row["record"]) for row in rows}
+    table, cases = _read_tables(store, list(chosen), {entry.dataset for entry in entries.values()})
+    table["method"] = table["entry"].map({key: entry.name for key, entry in entries.items()})
+    table["task"] = table["dataset"].map({name: item.task for name, item in datasets.items()})
+    table = table.sort_values(["task", "dataset", "method", "position", "seed"])
+    datasets = {name: datasets[name] for name in sorted(table["dataset"].unique())}
+
+    by_task = sorted(datasets.values(), key=lambda item: item.task)
+    known = [
+        *(m for item in by_task for m in get_task(item.task).metrics),
+        *(m for item in by_task for m in item.metrics),
+    ]
+    names = list(dict.fromkeys(metric.name for metric in known))
+    values = _current_values(store, table, datasets)
     attributes = _expand(cases["attributes"]).reindex(table["case_id"]).set_axis(table.index)
     attributes = attributes.rename(
         columns=lambda name: f"case_{name}" if name in (*_LEADING, *names) else name
     )
-    scores = pd.concat([table[_LEADING], metrics, attributes], axis="columns")
-    present = set(table[["dataset", "method"]].drop_duplicates().itertuples(index=False, name=None))
-    datasets = {name: item for name, item in datasets.items() if any(name == key[0] for key in present)}
-    methods = {key: item for key, item in methods.items() if key in present}
-    return Results(folder, scores, details, datasets, methods, runs)
+    scores = pd.concat([table[_LEADING], values.reindex(columns=names), attributes], axis="columns")
+    details = table[_DETAILS].join(values.drop(columns=names, errors="ignore"))
+
+    counts = table.groupby(["entry", "seed"]).size()
+    seeds = {
+        key: chosen[key] or _shown_seeds(counts[key], entries[key].seeds) for key in table["entry"].unique()
+    }
+    several = table["entry"].isin([key for key in seeds if len(counts[key]) > 1])
+    by_seed = scores[several].assign(**details[several])
+    if len(by_seed):
+        wanted = pd.MultiIndex.from_frame(table[["entry", "seed"]]).isin(
+            [(k, s) for k in seeds for s in seeds[k]]
+        )
+        scores, details = _mean_over_seeds(table[wanted], scores[wanted], details[wanted], list(values))
+    methods = {
+        (entries[k].dataset, entries[k].name): replace(entries[k].record, seeds=tuple(seeds[k]))
+        for k in seeds
+    }
+    runs = {row["id"]: row["record"] for row in store.rows("SELECT id, record FROM runs")}
+    return Results(store.folder, scores, details, datasets, dict(sorted(methods.items())), runs, by_seed)
 
 
-def _dataset_record(fields: dict[str, Any]) -> DatasetRecord:
-    declared = fields.get("benchmark", {})
-    published = tuple(Published(**row) for row in declared.get("published", ()))
-    benchmark = Benchmark(
-        **declared
-        | {key: tuple(declared.get(key, ())) for key in ("metrics", "unweighted")}
-        | {"published": published}
+def _read_tables(store: Store, entries: list[int], datasets: set[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The entries' latest scores on the current cases, with those cases' columns; and the cases."""
+    found = store.query(
+        """SELECT c.id, d.name, "group", c.name, position, support, inputs, truth, attributes FROM cases c
+        JOIN datasets d ON d.id = dataset WHERE current AND d.name IN (SELECT value FROM json_each(?))""",
+        json.dumps(list(datasets)),
     )
-    return replace(DatasetRecord(**fields), benchmark=benchmark)
+    cases = pd.DataFrame(found, columns=_CASES).set_index("case_id")
+    cases["sharing"] = cases.groupby(["dataset", "support"])["support"].transform("size")
+    found = store.query(
+        f"""SELECT {", ".join(_SCORES.values())} FROM scores s JOIN outcomes o ON o.id = outcome
+        JOIN machines m ON m.id = machine WHERE entry IN (SELECT value FROM json_each(?)) ORDER BY s.id""",
+        json.dumps(entries),
+    )
+    table = pd.DataFrame(found, columns=list(_SCORES)).set_index("id").rename_axis(None)
+    table = table.drop_duplicates(["case_id", "entry", "seed"], keep="last").join(
+        cases, on="case_id", how="inner"
+    )
+    table["seconds"] = table["seconds"].astype(float)
+    table["prepare_seconds"] = table["prepare_seconds"].astype(float) / table["sharing"]
+    return table, cases
+
+
+def _current_values(store: Store, table: pd.DataFrame, datasets: Mapping[str, DatasetRecord]) -> pd.DataFrame:
+    """The metrics and weights. One that was measured by another version than the dataset's is left empty."""
+    values = _expand(table["metrics"]).astype(float)
+    scorers = {row: json.loads(name) for row, name in store.query("SELECT id, name FROM scorers")}
+    for (dataset, scorer), rows in table.groupby(["dataset", "scorer"]).groups.items():
+        current = metric_versions(datasets[dataset].metrics)
+        if stale := [
+            name
+            for name, version in scorers[scorer].items()
+            if name in values and current.get(name) != version
+        ]:
+            values.loc[rows, stale] = np.nan
+    return values
+
+
+def _shown_seeds(counts: pd.Series, asked: Sequence[int]) -> list[int]:
+    """Those of the last run, unless another seed has more cases: a short try does not hide a whole result."""
+    fullest = [int(seed) for seed in counts.index[counts == counts.max()]]
+    return [seed for seed in fullest if seed in asked] or fullest[:1]
+
+
+def _mean_over_seeds(
+    table: pd.DataFrame, scores: pd.DataFrame, details: pd.DataFrame, numbers: list[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """One row for each case: that of its first failure or first seed, with the means of all."""
+    case = table.groupby(["entry", "case_id"], sort=False).ngroup()
+    first = (table["status"] == "ok").groupby(case).idxmin()
+    means = []
+    for frame in (scores, details):
+        columns = [name for name in (*numbers, "seconds", "prepare_seconds") if name in frame]
+        means.append(frame.assign(**frame[columns].groupby(case).transform("mean")).loc[first])
+    return means[0], means[1]
+
+
+def _keys(scores: pd.DataFrame) -> pd.MultiIndex:
+    return pd.MultiIndex.from_frame(scores[IDENTIFIERS])
 
 
 def _expand(column: pd.Series) -> pd.DataFrame:

@@ -124,6 +124,10 @@ class Task(ABC):
         """A small uint8 RGB picture of the prediction beside the truth. Without it, there is no gallery."""
         raise NotImplementedError(f"{self.name} draws no pictures")
 
+    def prediction_bytes(self, sample: Sample) -> int:
+        """The most that a prediction takes in the store, where that can fill a disk."""
+        return 0
+
     def gallery(self, losses: np.ndarray) -> Sequence[tuple[str, int]]:
         """Which cases to draw, as (caption, index), given each one's loss (lower is better)."""
         if type(self).draw is Task.draw:

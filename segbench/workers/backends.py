@@ -1,22 +1,26 @@
 """Where methods run. A back end has slots, and each slot takes one call at a time."""
 
-import threading
 from collections.abc import Callable
-from typing import Any, Protocol
+from contextlib import ExitStack
+from typing import Protocol
 
-from segbench.workers.messages import Outcome, Request
-from segbench.workers.sandbox import ClosedError, Limits, Sandbox
+from segbench.workers.loading import fresh_imports
+from segbench.workers.messages import Answer, Occupancy, Request
+from segbench.workers.sandbox import Limits, Sandbox
 from segbench.workers.worker import Worker
 
-Listener = Callable[[str], None]
+OnEvent = Callable[[str], None]
 
 
 class Backend(Protocol):
-    def slots(self) -> int:
-        """How many calls can run at once. A cluster may grow during a run; 0 means the caller's thread."""
+    #: A slot's calls all go to one worker, which is best given cases that share a support.
+    sticky: bool
 
-    def call(self, slot: int, request: Request, on_event: Listener) -> list[Outcome]:
-        """One outcome for each query, or a `Failure`."""
+    def slots(self) -> int:
+        """How many calls may be under way. A cluster may grow during a run; 0 means the caller's thread."""
+
+    def call(self, slot: int, request: Request, on_event: OnEvent) -> Answer:
+        """The worker's answer."""
 
     def interrupt(self) -> None:
         """Make calls in progress, and later ones, raise `ClosedError`."""
@@ -26,54 +30,52 @@ class Backend(Protocol):
 
 
 class Processes:
-    """Workers on this machine: one for each slot and source."""
+    """Workers on this machine, one for each slot."""
+
+    sticky = True
 
     def __init__(self, jobs: int, limits: Limits) -> None:
-        self._jobs, self._limits = jobs, limits
-        self._sandboxes: dict[tuple[Any, ...], Sandbox] = {}
-        self._lock = threading.Lock()
-        self._closed = False
+        self._sandboxes = [Sandbox(limits, jobs) for _ in range(jobs)]
 
     def slots(self) -> int:
-        return self._jobs
+        return len(self._sandboxes)
 
-    def call(self, slot: int, request: Request, on_event: Listener) -> list[Outcome]:
-        key = slot, *request.recipe.source.home
-        with self._lock:
-            if self._closed:
-                raise ClosedError
-            if key not in self._sandboxes:
-                self._sandboxes[key] = Sandbox(self._limits, self._jobs)
-        return self._sandboxes[key].call(request, on_event)
+    def call(self, slot: int, request: Request, on_event: OnEvent) -> Answer:
+        return self._sandboxes[slot].call(request, on_event)
 
     def interrupt(self) -> None:
-        with self._lock:
-            self._closed = True
-        for sandbox in self._sandboxes.values():
+        for sandbox in self._sandboxes:
             sandbox.interrupt()
 
     def close(self) -> None:
         self.interrupt()
-        for sandbox in self._sandboxes.values():
+        for sandbox in self._sandboxes:
             sandbox.close()
 
 
 class InProcess:
     """No isolation and no limits: methods run in the caller's thread, where a debugger can reach them."""
 
+    sticky = True
+
     def __init__(self) -> None:
-        self._worker = Worker(threads=None)
+        self._worker: Worker | None = None
+        self._occupancy, self._imports = Occupancy(), ExitStack()
 
     def slots(self) -> int:
         return 0
 
-    def call(self, slot: int, request: Request, on_event: Listener) -> list[Outcome]:
-        outcomes = self._worker.handle(request)
-        assert isinstance(outcomes, list)
-        return outcomes
+    def call(self, slot: int, request: Request, on_event: OnEvent) -> Answer:
+        if self._worker is None or not self._occupancy.admits(request.recipe):
+            self.close()
+            self._imports.enter_context(fresh_imports(request.recipe.source))
+            self._worker = Worker(threads=None)
+        answer = self._worker.handle(request)
+        self._occupancy.note(request.recipe, answer)
+        return answer
 
     def interrupt(self) -> None:
         pass
 
     def close(self) -> None:
-        pass
+        self._imports.close()

@@ -1,11 +1,13 @@
 """A stopwatch that stands still while Python imports a module or numba compiles."""
 
-import builtins
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import ModuleType
 from typing import Any
 
 
@@ -17,6 +19,7 @@ class Clock:
         self._depth = 0
         self._paused_at = self._excluded = 0.0
         self._thread = threading.get_ident()
+        self._listeners: ExitStack | None = None
 
     def now(self) -> float:
         return time.perf_counter() - self._excluded
@@ -24,44 +27,58 @@ class Clock:
     @contextmanager
     def watching(self) -> Iterator[None]:
         """Within this block, imports and compilation do not count."""
-        original = builtins.__import__
-        listening = False
-
-        def listen_to_numba() -> None:
-            nonlocal listening
-            events = sys.modules.get("numba.core.event")
-            if not listening and events and hasattr(events, "install_listener"):
-                listening = True
-                methods = {"on_start": lambda *_: self._pause(), "on_end": lambda *_: self._resume()}
-                listener = type("Listener", (events.Listener,), methods)()
-                stack.enter_context(events.install_listener("numba:compiler_lock", listener))
-
-        def timed_import(name: str, *args: Any, **kwargs: Any) -> Any:
-            if self._depth or name in sys.modules:
-                return original(name, *args, **kwargs)
-            self._pause()
+        with ExitStack() as self._listeners:
+            self._listen_to_numba()
+            sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
             try:
-                return original(name, *args, **kwargs)
+                yield
             finally:
-                self._resume()
-                listen_to_numba()
+                sys.meta_path.remove(self)
 
-        with ExitStack() as stack:
-            listen_to_numba()
-            builtins.__import__ = timed_import
-            stack.callback(setattr, builtins, "__import__", original)
-            yield
+    def find_spec(self, name: str, path: Any, target: ModuleType | None = None) -> ModuleSpec | None:
+        """As Python's own finder, with a loader that stops the clock."""
+        spec = None if self._depth else PathFinder.find_spec(name, path, target)
+        if spec and type(spec.loader) is SourceFileLoader:
+            spec.loader = _PausingLoader(self, name, spec.loader.path)
+        return spec
 
-    def _pause(self) -> None:
+    def pause(self, *_: Any) -> None:
         if threading.get_ident() == self._thread:
             self._depth += 1
             if self._depth == 1:
                 self._paused_at = time.perf_counter()
                 self._notify("pause")
 
-    def _resume(self) -> None:
+    def resume(self, *_: Any) -> None:
         if threading.get_ident() == self._thread:
             self._depth -= 1
             if self._depth == 0:
+                self._listen_to_numba()
                 self._notify("resume")
                 self._excluded += time.perf_counter() - self._paused_at
+
+    def _listen_to_numba(self) -> None:
+        events: Any = sys.modules.get("numba.core.event")
+        if self._listeners and hasattr(events, "install_listener"):
+            listeners, self._listeners = self._listeners, None
+            listener = _listener_class(events)()
+            listener.on_start, listener.on_end = self.pause, self.resume
+            listeners.enter_context(events.install_listener("numba:compiler_lock", listener))
+
+
+class _PausingLoader(SourceFileLoader):
+    def __init__(self, clock: Clock, name: str, path: str) -> None:
+        super().__init__(name, path)
+        self._clock = clock
+
+    def exec_module(self, module: ModuleType) -> None:
+        self._clock.pause()
+        try:
+            super().exec_module(module)
+        finally:
+            self._clock.resume()
+
+
+@cache
+def _listener_class(events: Any) -> Any:
+    return type("Listener", (events.Listener,), {"on_start": None, "on_end": None})

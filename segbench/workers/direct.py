@@ -6,10 +6,10 @@ from contextlib import closing, contextmanager
 import numpy as np
 
 from segbench.provenance.digests import digest
-from segbench.provenance.machine import cores
-from segbench.runner.contenders import blame_settings
+from segbench.store.records import Outcome
 from segbench.tasks.base import Support
-from segbench.workers.messages import Failure, Outcome, Recipe, Request
+from segbench.workers.messages import Recipe, Request
+from segbench.workers.resources import cores
 from segbench.workers.sandbox import Limits, Sandbox
 
 Caller = Callable[..., list[Outcome]]
@@ -27,10 +27,8 @@ def isolated(recipe: Recipe, *, timeout: float = Limits.timeout) -> Iterator[Cal
 
         def call(support: Support, queries: Sequence[np.ndarray], seed: int = 0) -> list[Outcome]:
             request = Request(recipe, digest(seed, *support), support, list(queries), None, seed, seed)
-            try:
-                return sandbox.call(request)
-            except Failure as failure:
-                blame_settings(recipe, failure)
-                return [failure.outcome] * len(queries)
+            answer = sandbox.call(request)
+            answer.raise_for_settings(recipe)
+            return answer.outcomes * len(queries) if answer.failed_in else answer.outcomes
 
         yield call

@@ -20,6 +20,7 @@ from segbench.formats.files import read_toml
 from segbench.methods.registry import method
 from segbench.spec import format_value
 from segbench.tasks import get_layout, get_task
+from segbench.workers.unseen import files_named_in, is_script, scripts_in
 
 _PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}|\{(\w+)\}")
 _TAIL_BYTES = 1500
@@ -34,7 +35,7 @@ class Program:
     command : the argument list. ``{output}``, ``{here}`` (the file's folder), the task's arguments and the
         parameters are placeholders; ``{{word}}`` stands for a literal ``{word}``.
     input_format, output_format : the files' endings, if not the task's usual ones.
-    depends : further files or folders whose change must rerun it.
+    depends : further files, folders or ``$VARIABLES`` whose change must rerun it.
     """
 
     task: str = ""
@@ -91,7 +92,15 @@ def load_program(path: Path) -> Callable[..., Any]:
     ]
     prepare.__signature__ = inspect.Signature(signature)  # type: ignore[attr-defined]
     prepare.__doc__ = program.summary or f"The program {executable.name}."
-    depends = [path, executable, *_named_files(program, here), *(here / item for item in program.depends)]
+    named, scripts = _named_files(program, here), scripts_in(here)
+    for folder in {file.parent for file in (executable, *named) if is_script(file)} - {here}:
+        scripts += (
+            []
+            if here.is_relative_to(folder) or folder in map(Path, os.get_exec_path())
+            else scripts_in(folder)
+        )
+    data = [file for script in scripts for file in files_named_in(script, here)]
+    depends = [*dict.fromkeys(map(str, [executable, *named, *scripts, *data])), *program.depends]
     name = program.name or path.stem.replace("_", "-")
     return method(program.task, name=name, citation=program.citation, depends=depends)(prepare)
 

@@ -5,32 +5,35 @@ from typing import Any, Literal
 
 import numpy as np
 
+from segbench.catalog import Builtin
+from segbench.errors import InputError
 from segbench.methods.registry import MethodInfo
+from segbench.provenance.reads import Place, Read
+from segbench.store.records import Outcome
 from segbench.tasks.base import Support
 
-Status = Literal["ok", "error", "crash", "timeout", "invalid", "missing"]
 Phase = Literal["load", "prepare", "predict"]
 
 
 @dataclass(frozen=True)
 class Source:
-    """Code that holds methods. Each source has workers of its own; the built-ins share theirs.
+    """Code that holds methods. A worker serves one source; all the built-ins count as one.
 
     Attributes
     ----------
     kind, target : a module's name (``builtin``, ``module``), a path (``file``, ``program``) or a pickle.
-    path : the folders to import from, before the worker's own.
-    files : the digest of each of the user's files that the cache key covers.
+    words : for a pickle, the names of its modules and the texts in it, which may name files.
+    files : the user's files that a cluster is sent.
     """
 
     kind: Literal["builtin", "module", "file", "program", "pickle"]
     target: Any
-    path: tuple[str, ...] = ()
-    files: dict[str, str] = field(default_factory=dict)
+    place: Place = field(default_factory=Place)
+    words: frozenset[str] = frozenset()
+    files: tuple[str, ...] = ()
 
     @property
-    def home(self) -> tuple[Any, ...]:
-        """Equal for sources that may share a worker."""
+    def identity(self) -> tuple[Any, ...]:
         return (self.kind,) if self.kind == "builtin" else (self.kind, self.target)
 
 
@@ -38,21 +41,28 @@ class Source:
 class Recipe:
     """A method with its settings: all that a worker needs to run it, and what results call it.
 
-    ``key`` changes with the settings, the code, the declared files and the ``libraries``.
+    Attributes
+    ----------
+    key : a digest of what is known without running it: the function's name or pickle, and the settings.
+    reads : what a user's method read as it was loaded, and what it declares.
+    origin : the file that it came from, or else what tells it from others of its name.
+    code : for a function in memory, a digest of it without its settings.
     """
 
     name: str
-    info: MethodInfo
+    info: MethodInfo | Builtin
     settings: dict[str, Any]
     source: Source
     attribute: str
     key: str
-    libraries: dict[str, str]
+    reads: tuple[Read, ...] = ()
+    origin: str = ""
+    code: str = ""
 
 
 @dataclass(frozen=True)
 class Request:
-    """One call of a method: on one query, or on a batch. ``support`` is None if the worker holds it."""
+    """One call of a method, on a batch of queries. ``support`` is None if the worker holds it."""
 
     recipe: Recipe
     support_key: str
@@ -65,27 +75,42 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """What came of one case. ``extras`` are encoded; ``prepare_seconds`` is for the whole support.
+class Answer:
+    """What came of a request, or of loading a source.
 
-    ``untracked`` names a module in use that the recipe's key does not vouch for, if there is one.
+    Attributes
+    ----------
+    outcomes : one for each query; or, if the whole call ``failed_in`` some phase, one for all of them.
+    reads : what the worker has read, and has not yet reported for this recipe.
+    holds_data : it has read data for this recipe, and might hand that to another without reading it again.
+    parameter : the one that the method refused, if it did.
+    methods, path : of a source that was loaded, the methods by attribute, and the folders that it imports
+        from.
     """
 
-    status: Status
-    prediction: np.ndarray | None = None
-    extras: str = ""
-    seconds: float | None = None
-    prepare_seconds: float | None = None
-    reason: str = ""
-    traceback: str = ""
-    machine: str = ""
-    protocol: str = ""
-    untracked: str = ""
+    outcomes: list[Outcome]
+    failed_in: Phase | None = None
+    reads: tuple[Read, ...] = ()
+    holds_data: bool = False
+    parameter: str = ""
+    methods: dict[str, MethodInfo] = field(default_factory=dict)
+    path: tuple[str, ...] = ()
+
+    def raise_for_settings(self, recipe: Recipe) -> None:
+        """Raise if a built-in refused one of the user's settings: that is no fault of a case."""
+        if recipe.source.kind == "builtin" and self.parameter in recipe.settings:
+            raise InputError(f"{recipe.name}: {self.outcomes[0].reason}")
 
 
-class Failure(Exception):
-    """A whole call failed. Only a failure in the ``predict`` phase can be the fault of one query."""
+class Occupancy:
+    """Whose code a worker holds, and so whether it can take another request."""
 
-    def __init__(self, outcome: Outcome, phase: Phase) -> None:
-        super().__init__(outcome, phase)
-        self.outcome, self.phase = outcome, phase
+    def __init__(self) -> None:
+        self._identity: tuple[Any, ...] = ()
+        self._only_key = ""
+
+    def admits(self, recipe: Recipe) -> bool:
+        return self._identity in ((), recipe.source.identity) and self._only_key in ("", recipe.key)
+
+    def note(self, recipe: Recipe, answer: Answer) -> None:
+        self._identity, self._only_key = recipe.source.identity, recipe.key if answer.holds_data else ""

@@ -1,26 +1,33 @@
 """Runs methods: prepares, predicts, validates and times. It knows nothing of processes, or of truth."""
 
+import os
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from segbench.errors import InputError, InvalidPredictionError
-from segbench.plan.imports import is_library
+from segbench.errors import InputError, InvalidPredictionError, ParameterError
+from segbench.provenance.imports import find_files
+from segbench.provenance.libraries import is_library, users_path
 from segbench.provenance.machine import machine
 from segbench.store.codec import encode_extras
+from segbench.store.records import Outcome
 from segbench.tasks import get_task
 from segbench.tasks.base import Extras, Predictor, Support, Task
 from segbench.workers.clock import Clock
 from segbench.workers.forms import Plain, checked_preparation, is_two_stage
-from segbench.workers.loading import Contents, already_imported, describe, load, uncovered
-from segbench.workers.messages import Failure, Outcome, Phase, Recipe, Request, Source
-from segbench.workers.randomness import remember_generators, seeded
+from segbench.workers.loading import info_of, load
+from segbench.workers.messages import Answer, Phase, Recipe, Request, Source
+from segbench.workers.randomness import generator_rewinder, seeded
+from segbench.workers.tracking import Tracker
+from segbench.workers.unseen import declared
 
 #: A method's first call in a worker is repeated for its time, unless it took longer than this.
 WARM_UP_SECONDS = 60.0
@@ -39,97 +46,116 @@ class _Prepared:
 
 
 class Worker:
-    """Holds one support at a time, and each method's predictor for it.
+    """Serves one source. It holds one support at a time, and each method's predictor for it.
 
-    ``notify`` hears each `Phase` as it begins, and the pauses of the `Clock`.
+    ``notify`` hears each `Phase` as it begins, the pauses of the `Clock`, and "repeat" after a warm-up.
+    Files under ``scratch`` die with the worker.
     """
 
-    def __init__(self, threads: int | None, notify: Callable[[str], None] = lambda event: None) -> None:
-        self._machine = machine(threads)
-        self._notify = notify
+    def __init__(
+        self, threads: int | None, notify: Callable[[str], None] = lambda event: None, scratch: str = ""
+    ) -> None:
+        self._machine, self._notify, self._scratch = machine(threads), notify, scratch
         self._clock = Clock(notify)
         self._phase: Phase = "load"
-        self._sources: dict[tuple[str, Any], dict[str, tuple[Callable[..., Any], Callable[[], None]]]] = {}
+        self._tracker: Tracker | None = None
+        self._reads_at_load = 0
+        self._holds_data = False
+        self._reported: dict[str, int] = {}
+        self._functions: dict[Any, dict[str, tuple[Callable[..., Any], Callable[[], None]]]] = {}
         self._support_key = ""
         self._support: Support = ()
-        self._prepared: dict[tuple[str, bool], _Prepared] = {}
+        self._prepared: dict[tuple[str, bool, int], _Prepared] = {}
         self._warm: set[str] = set()
-        self._modules = set(sys.modules)
-        self._untracked: dict[tuple[Any, ...], str] = {}
 
-    def handle(self, request: Request | Source) -> list[Outcome] | Contents:
-        """Answer a request, or describe a source. Whatever goes wrong comes out as a `Failure`."""
+    def handle(self, request: Request | Source) -> Answer:
+        """Answer a request, or describe a source. Whatever goes wrong is in the answer."""
+        key, source = (
+            ("", request) if isinstance(request, Source) else (request.recipe.key, request.recipe.source)
+        )
         try:
             self._enter("load")
-            if isinstance(request, Source):
-                return describe(request)
-            return self._answer(request)
+            answer = self._describe(source) if isinstance(request, Source) else self._answer(request)
         except KeyboardInterrupt:
             raise
         except BaseException as error:
-            raise Failure(self.failed(error), self._phase) from None
+            parameter = error.name if isinstance(error, ParameterError) else ""
+            answer = Answer([self._failure(error)], self._phase, parameter=parameter)
+        if self._tracker is None:
+            return answer
+        start, self._reported[key] = self._reported.get(key, 0), len(self._tracker)
+        later = self._tracker.reads(max(start, self._reads_at_load))
+        self._holds_data |= any(
+            read.kind in ("file", "folder", "cache", "variable", "variables") for read in later
+        )
+        return replace(answer, reads=self._tracker.reads(start), holds_data=self._holds_data)
 
-    def failed(self, error: BaseException) -> Outcome:
-        """The outcome of an exception, with a traceback that starts in the method's own code."""
-        if isinstance(error, InvalidPredictionError):
-            return Outcome("invalid", reason=_printable(str(error)), machine=self._machine)
-        report = traceback.TracebackException.from_exception(error)
-        report.stack[:] = [
-            frame for frame in report.stack if Path(frame.filename).parent != Path(__file__).parent
-        ]
-        if isinstance(error, InputError):
-            reason = str(error)
-        elif isinstance(error, SystemExit):
-            reason = f"the method called sys.exit({error.code!r})"
-        else:
-            cause = "out of memory" if isinstance(error, MemoryError) else type(error).__name__
-            own = [frame for frame in report.stack if not is_library(frame.filename)] or report.stack
-            place = [f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in own[-1:]]
-            reason = f"{cause}: {str(error)[:500]}".removesuffix(": ") + "".join(place)
-        text = "".join(report.format())[-TEXT_LIMIT:]
-        return Outcome("error", reason=_printable(reason), traceback=_printable(text), machine=self._machine)
+    def _describe(self, source: Source) -> Answer:
+        methods = {}
+        for attribute, (function, _) in self._loaded(source).items():
+            if info := info_of(function):
+                is_two_stage(function, get_task(info.task))
+                methods[attribute] = info
+        return Answer([], methods=methods, path=users_path())
 
-    def _answer(self, request: Request) -> list[Outcome]:
+    def _loaded(self, source: Source) -> dict[str, tuple[Callable[..., Any], Callable[[], None]]]:
+        if source.target not in self._functions:
+            if source.kind != "builtin" and self._tracker is None:
+                top = source.target.partition(".")[0] if source.kind == "module" else ""
+                files = find_files(top, [*source.place.path, *sys.path]) if top else []
+                own = "".join(str(file).removesuffix("__init__.py") for file in files)
+                self._tracker = Tracker(
+                    source.place, own=own, scratch=self._scratch, imports=source.kind != "program"
+                )
+                self._tracker.expect(source.words)
+            with self._recording(), seeded(0):
+                functions = load(source)
+            self._functions[source.target] = {
+                name: (f, generator_rewinder(f)) for name, f in functions.items()
+            }
+            self._reads_at_load = len(self._tracker or ())
+        return self._functions[source.target]
+
+    def _recording(self) -> AbstractContextManager[None]:
+        return nullcontext() if self._tracker is None else self._tracker.recording()
+
+    def _answer(self, request: Request) -> Answer:
+        recipe, task = request.recipe, get_task(request.recipe.info.task)
         if request.support is not None and request.support_key != self._support_key:
             self._support_key, self._support = request.support_key, request.support
             self._prepared.clear()
-        self._function(request.recipe)
-        with self._clock.watching():
+        function = self._loaded(recipe.source)[recipe.attribute][0]
+        if self._tracker is not None and recipe.key not in self._reported:
+            self._tracker.expect(settings=_texts(recipe), files=_declared_files(recipe, function))
+        with self._recording(), self._clock.watching():
             start = self._clock.now()
-            outcomes = self._call(request)
-            if request.warm_up and request.recipe.key not in self._warm:
-                self._warm.add(request.recipe.key)
+            returned, seconds, prepared = self._call(task, request)
+            if request.warm_up and recipe.key not in self._warm:
+                self._warm.add(recipe.key)
                 if self._clock.now() - start < WARM_UP_SECONDS:
-                    del self._prepared[request.recipe.key, request.exclude is not None]
-                    outcomes = self._call(request)
-        untracked = self._audit(request.recipe.source)
-        return [replace(outcome, untracked=untracked) for outcome in outcomes] if untracked else outcomes
+                    self._prepared = {
+                        key: item for key, item in self._prepared.items() if item is not prepared
+                    }
+                    self._notify("repeat")
+                    returned, seconds, prepared = self._call(task, request)
+        timing = {"seconds": seconds / len(request.queries), "prepare_seconds": prepared.seconds}
+        outcomes = []
+        for query, (value, extras) in zip(
+            request.queries, task.unpack(returned, len(request.queries)), strict=True
+        ):
+            try:
+                prediction = task.validate(value, self._support, query)
+                outcome = Outcome("ok", prediction, _encoded(extras), machine=self._machine)
+            except InvalidPredictionError as error:
+                outcome = self._failure(error)
+            outcomes.append(replace(outcome, protocol=prepared.protocol, **timing))  # type: ignore[arg-type]
+        return Answer(outcomes)
 
-    def _audit(self, source: Source) -> str:
-        """A module that the source has used so far and its key does not vouch for, if there is one."""
-        if source.kind != "builtin" and len(sys.modules) != len(self._modules):
-            before, self._modules = self._modules, set(sys.modules)
-            self._untracked[source.home] = self._untracked[source.home] or uncovered(
-                source, self._modules - before
-            )
-        return self._untracked[source.home]
-
-    def _function(self, recipe: Recipe) -> tuple[Callable[..., Any], Callable[[], None]]:
-        identity = recipe.source.kind, recipe.source.target
-        if identity not in self._sources:
-            held = already_imported(recipe.source) if recipe.source.files else ""
-            self._untracked.setdefault(recipe.source.home, held)
-            with seeded(0):
-                functions = load(recipe.source)
-            self._sources[identity] = {name: (f, remember_generators(f)) for name, f in functions.items()}
-        return self._sources[identity][recipe.attribute]
-
-    def _call(self, request: Request) -> list[Outcome]:
-        task = get_task(request.recipe.info.task)
-        slot = request.recipe.key, request.exclude is not None
-        if slot not in self._prepared:
-            self._prepared[slot] = self._prepare(task, request)
-        prepared = self._prepared[slot]
+    def _call(self, task: Task, request: Request) -> tuple[Any, float, _Prepared]:
+        key = request.recipe.key, request.exclude is not None, request.prepare_seed
+        if key not in self._prepared:
+            self._prepared[key] = self._prepare(task, request)
+        prepared = self._prepared[key]
         self._enter("predict")
         query = np.stack(request.queries) if task.batch else request.queries[0].copy()
         options = {} if request.exclude is None else {"exclude": request.exclude.copy()}
@@ -140,25 +166,10 @@ class Worker:
         with seeded(request.predict_seed):
             start = self._clock.now()
             returned = predictor(query, **options)
-            seconds = (self._clock.now() - start) / len(request.queries)
-        outcomes = []
-        for asked, (value, extras) in zip(
-            request.queries, task.unpack(returned, len(request.queries)), strict=True
-        ):
-            try:
-                prediction = task.validate(value, self._support, asked)
-                outcome = Outcome("ok", prediction, _encoded(extras), machine=self._machine)
-            except InvalidPredictionError as error:
-                outcome = self.failed(error)
-            outcomes.append(
-                replace(
-                    outcome, seconds=seconds, prepare_seconds=prepared.seconds, protocol=prepared.protocol
-                )
-            )
-        return outcomes
+            return returned, self._clock.now() - start, prepared
 
     def _prepare(self, task: Task, request: Request) -> _Prepared:
-        function, rewind = self._function(request.recipe)
+        function, rewind = self._loaded(request.recipe.source)[request.recipe.attribute]
         self._enter("prepare")
         bound = partial(function, **request.recipe.settings)
         prepare = (
@@ -173,11 +184,43 @@ class Worker:
             seconds = self._clock.now() - start
         if isinstance(predictor, Plain):
             return _Prepared(predictor, rewind, 0.0, protocol)
-        return _Prepared(predictor, remember_generators(predictor), seconds, protocol)
+        return _Prepared(predictor, generator_rewinder(predictor), seconds, protocol)
 
     def _enter(self, phase: Phase) -> None:
         self._phase = phase
         self._notify(phase)
+
+    def _failure(self, error: BaseException) -> Outcome:
+        """The outcome of an exception, with a traceback that starts in the method's own code."""
+        if isinstance(error, InvalidPredictionError):
+            return Outcome("invalid", reason=_printable(str(error)), machine=self._machine)
+        report = traceback.TracebackException.from_exception(error)
+        report.stack[:] = [
+            frame for frame in report.stack if Path(frame.filename).parent != Path(__file__).parent
+        ]
+        if isinstance(error, InputError):
+            reason = str(error)
+        elif isinstance(error, SystemExit):
+            reason = f"the method called sys.exit({error.code!r})"
+        else:
+            cause = "out of memory" if isinstance(error, MemoryError) else type(error).__name__
+            known = [frame for frame in report.stack if not frame.filename.startswith("<frozen")]
+            own = [frame for frame in known if not is_library(frame.filename)] or report.stack
+            place = [f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in own[-1:]]
+            reason = f"{cause}: {str(error)[:500]}".removesuffix(": ") + "".join(place)
+        text = "".join(report.format())[-TEXT_LIMIT:]
+        return Outcome("error", reason=_printable(reason), traceback=_printable(text), machine=self._machine)
+
+
+def _texts(recipe: Recipe) -> list[str]:
+    values = {name: parameter.default for name, parameter in recipe.info.parameters.items()} | recipe.settings
+    return [os.fspath(value) for value in values.values() if isinstance(value, str | Path)]
+
+
+def _declared_files(recipe: Recipe, function: Any) -> list[Path]:
+    """The plan has recorded them all. The first, as this worker has them, are watched as well."""
+    depends, home = getattr(info_of(function), "depends", ()), recipe.source.place.home
+    return list(islice(declared([item for item in depends if Path(home, item).exists()], home), 200))
 
 
 def _encoded(extras: Extras) -> str:

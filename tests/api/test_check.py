@@ -5,7 +5,7 @@ import pytest
 
 import segbench
 from segbench.provenance.digests import digest
-from segbench.workers.messages import Failure, Request
+from segbench.workers.messages import Request
 from segbench.workers.worker import Worker
 
 
@@ -16,12 +16,10 @@ def check(monkeypatch):
     @contextmanager
     def in_process(recipe, timeout):
         def call(support, queries, seed=0):
-            try:
-                return Worker(None).handle(
-                    Request(recipe, digest(*support), support, queries, None, seed, seed)
-                )
-            except Failure as failure:
-                return [failure.outcome]
+            answer = Worker(None).handle(
+                Request(recipe, digest(*support), support, queries, None, seed, seed)
+            )
+            return answer.outcomes * len(queries) if answer.failed_in else answer.outcomes
 
         yield call
 

@@ -84,7 +84,6 @@ def test_merging_into_a_result_folder_adds_to_it(folder):
         ({"groups": list("wxyz")}, "different cases"),
         ({"digests": {"inputs": "x"}}, "g0/000 has other inputs"),
         ({"digests": {"truth": "x"}}, "another truth"),
-        ({"digests": {"scorer": "x"}}, "scored by other code"),
     ],
 )
 def test_what_is_not_comparable_is_refused_and_nothing_is_added(folder, tmp_path, difference, message):

@@ -44,7 +44,7 @@ def test_list_describes_a_method(cli):
         ("run deform -m arp", "Did you mean 'arap'"),
         ("run deform -m mcac", "is for segmentation"),
         ("run deform digits -m dis", "none of the methods"),
-        ("run deform --limit 0", "above 0"),
+        ("run deform --limit 0", "from 1 up"),
         ("run no/such/folder", "no/such/folder"),
         ("run usps:path=nowhere", "nowhere does not exist"),
         ("report nowhere", "does not exist"),

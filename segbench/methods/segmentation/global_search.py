@@ -9,7 +9,7 @@ from itertools import product
 import cv2
 import numpy as np
 
-from segbench.errors import InputError
+from segbench.errors import InputError, ParameterError
 from segbench.methods.registry import method
 from segbench.methods.segmentation.edges import edge_indicator
 from segbench.methods.segmentation.scaling import homogeneous, resized, warp_mask
@@ -135,9 +135,9 @@ def _search(
 ) -> tuple[np.ndarray, Extras]:
     check_whole("orientations", orientations, 1, 360)
     if not scales:
-        raise InputError("scales needs at least one value, as in 0.8/1/1.25.")
+        raise ParameterError("scales", "needs at least one value, as in 0.8/1/1.25.")
     for scale in scales:
-        check_real("each of scales", scale, 0.05, 20)
+        check_real("scales", scale, 0.05, 20)
     _, _, width, height = cv2.boundingRect(mask.astype(np.uint8))
     if not width:
         raise InputError("the template's mask is empty.")

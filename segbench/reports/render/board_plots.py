@@ -95,7 +95,7 @@ def board_plots(board: Board, palette: Mapping[str, Look]) -> dict[str, Plot]:
 def _lines(board: Board, attribute: str) -> dict[str, tuple[list[float], list[float]]]:
     """Scores at each level of an attribute or, where it is continuous, in bins of equally many cases."""
     peers, metric = [item for item in board.standings if not item.aside], board.metric
-    if attribute not in peers[0].rows:
+    if not peers or attribute not in peers[0].rows:
         return {}
     x = pd.to_numeric(peers[0].rows[attribute], errors="coerce").replace([-np.inf, np.inf], np.nan)
     x = x.reset_index(drop=True)

@@ -69,6 +69,8 @@ def leaderboard(board: Board) -> Table:
     )
     frame = frame.join(values.iloc[:, :1])
     frame["95% interval"] = [format_interval(item.score, board.metric) for item in items]
+    if any(len(item.record.seeds) > 1 for item in items):
+        frame["SD over seeds"] = [format_score(board.spread(item), board.metric) for item in items]
     if board.tested:
         frame["Ties"] = [item.letters for item in items]
     frame = frame.join(values.iloc[:, 1:])
@@ -96,7 +98,7 @@ def leaderboard(board: Board) -> Table:
         {metric.title: metric.digits for metric in board.metrics},
         bold=bold.reindex(frame.index, fill_value=False),
         footer=len(published),
-        figures=["95% interval", "Time", "Prepare"],
+        figures=["95% interval", "SD over seeds", "Time", "Prepare"],
         data=data,
         marks=board.marks,
     )
@@ -210,6 +212,8 @@ def _record(board: Board, item: Standing) -> dict[str, object]:
         else f"too few {board.unit_name} to test",
         "tied_with": "; ".join(board.tied_with(item)),
         "average": board.average,
+        "seeds": len(item.record.seeds),
+        "sd_over_seeds": board.spread(item),
         "not_ranked": item.aside,
         "machine": "; ".join(item.machines),
     }

@@ -78,6 +78,9 @@ class Matching(Task):
         unmeasured = ("folds", "collapsed") if prediction is None else ()
         return {name: value for name, value in scores.items() if name not in unmeasured}
 
+    def prediction_bytes(self, sample: Sample) -> int:
+        return 8 * sample.support[0].shape[0] * sample.support[0].shape[1]
+
     def draw(self, sample: Sample, prediction: np.ndarray | None, extras: Extras) -> np.ndarray:
         from segbench.imaging import drawing
         from segbench.metrics.landmarks import carried

@@ -1,17 +1,16 @@
 import json
 import random
-import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import segbench
-from segbench.plan.imports import PACKAGE, Tracer
+from segbench.tasks import get_task
 from tests.runner.toys import boxes, shades
 
 METHOD = """
@@ -83,34 +82,18 @@ def test_an_edited_input_recomputes_and_an_edited_truth_rescores_every_method(ru
     assert other["jaccard"].iloc[0] == 0.5
 
 
-def test_an_edited_metric_only_rescores(run_here, monkeypatch):
+def test_a_new_version_of_a_metric_only_rescores_and_the_old_one_is_kept(run_here, monkeypatch):
     from segbench.metrics import segmentation
-    from segbench.plan import imports as dependencies
 
-    run_here(boxes(), "copy-mask")
-    real = dependencies.file_digest
-    edited = PACKAGE / "metrics" / "segmentation.py"
-    monkeypatch.setattr(dependencies, "file_digest", lambda path: "edited" if path == edited else real(path))
-    monkeypatch.setattr(segmentation, "jaccard", lambda truth, prediction: 0.25)
-    results = run_here(boxes(), "copy-mask")
-    assert results.computed == 0
-    assert set(results.scores["jaccard"]) == {0.25}
-
-
-def test_a_library_s_version_is_in_the_key(write, tmp_path):
-    source = write("method.py", "def f():\n    import toy")
-    write("site-packages/toy.py", "")
-    write("site-packages/toy_kit-1.dist-info/RECORD", "toy.py,,\ntoy_kit-1.dist-info/RECORD,,")
-    keys = set()
-    for version in ("1.0", "1.1"):
-        write(
-            "site-packages/toy_kit-1.dist-info/METADATA",
-            f"Name: toy-kit\nVersion: {version}\nRequires-Dist: numpy>1",
-        )
-        footprint = Tracer().footprint(sources=[source], path=[str(tmp_path / "site-packages")])
-        assert footprint.libraries == {"numpy": np.__version__, "toy-kit": version}
-        keys.add(footprint.key)
-    assert len(keys) == 2
+    first = run_here(boxes(), "copy-mask")
+    task = get_task("segmentation")
+    with monkeypatch.context() as patch:
+        patch.setattr(task, "metrics", (replace(task.metrics[0], version=99), *task.metrics[1:]))
+        patch.setattr(segmentation, "jaccard", lambda truth, prediction: 0.25)
+        results = run_here(boxes(), "copy-mask")
+    assert results.computed == 0 and set(results.scores["jaccard"]) == {0.25}
+    assert "rescored" in results.notes[0]
+    assert list(run_here(boxes(), "copy-mask").scores["jaccard"]) == list(first.scores["jaccard"])
 
 
 def test_failed_cases_are_tried_again(run_here, tmp_path):
@@ -229,16 +212,3 @@ def test_the_clock_stands_still_for_imports_and_compilation(write, tmp_path, mon
         events.clear()
         function()
         assert events == ["pause", "resume"]
-
-
-def test_a_newer_format_and_a_damaged_file_are_refused(run_here, tmp_path):
-    run_here(boxes(), "copy-mask")
-    database = tmp_path / "out" / "results.sqlite"
-    with closing(sqlite3.connect(database)) as connection:
-        connection.execute("PRAGMA user_version = 99")
-    for verb in (lambda: run_here(boxes(), "copy-mask"), lambda: segbench.load_results(tmp_path / "out")):
-        with pytest.raises(segbench.InputError, match="format 99"):
-            verb()
-    database.write_bytes(b"not a database" * 100)
-    with pytest.raises(segbench.InputError, match="damaged"):
-        segbench.load_results(tmp_path / "out")

@@ -3,7 +3,6 @@
 import os
 import py_compile
 import random
-import shutil
 from functools import partial
 from random import gauss
 
@@ -12,7 +11,6 @@ import pytest
 
 import segbench
 from segbench.plan.callables import Snapshot
-from segbench.plan.imports import Tracer
 from segbench.plan.recipes import resolve
 from tests.runner.toys import boxes, shades
 
@@ -55,57 +53,6 @@ def test_a_cached_numba_kernel_sees_an_edit_in_another_file(run, method, write):
         assert value(run(boxes(1), method("import kernel", "VALUE = kernel.get()"))) == number
 
 
-def test_files_loaded_by_path_or_named_by_a_parameter_count_and_generated_ones_do_not(method, write):
-    top = """
-runpy.run_path(HERE / "lib" / "by_path.py")
-sys.path.append(tempfile.mkdtemp())
-Path(sys.path[-1], "generated.py").touch()
-import generated"""
-    by_path, weights = write("lib/by_path.py", ""), write("best.txt", "1")
-    (first,) = resolve(f"{method(top)}:weights=best.txt", ["segmentation"])
-    assert set(first.source.files) == {str(by_path), first.source.target}
-    weights.write_text("2")
-    assert resolve(f"{method(top)}:weights=best.txt", ["segmentation"])[0].key != first.key
-
-
-def test_a_helper_that_the_key_cannot_cover_is_never_reused(run, method, write):
-    file = method(inside='sys.path.append(str(HERE / "lib")); from hidden import VALUE')
-    for number in (1, 2):
-        write("lib/hidden.py", f"VALUE = {number}")
-        with pytest.warns(UserWarning, match=r"hidden\.py.*depends="):
-            assert value(run(boxes(1), file)) == number
-
-
-def test_an_old_import_without_isolation_does_not_poison_the_cache(run, method, write, monkeypatch):
-    monkeypatch.syspath_prepend(write("held_helper.py", "VALUE = 1").parent)
-    __import__("held_helper")
-    write("held_helper.py", "VALUE = 2")
-    file = method("from held_helper import VALUE")
-    with pytest.warns(UserWarning, match="held_helper"):
-        run(boxes(1), file, isolate=False)
-    assert value(run(boxes(1), file)) == 2
-
-
-def test_a_declared_folder_includes_its_links_but_not_its_clutter(write, tmp_path):
-    def key():
-        return Tracer().footprint(data=[tmp_path / "model"]).key
-
-    write("model/config.txt", "")
-    (tmp_path / "model" / "linked").symlink_to(write("disk/weights.txt", "1").parent)
-    first = key()
-    for name in (".DS_Store", ".git/index", "results/results.sqlite", "results/plots/a.png"):
-        write(f"model/{name}", "")
-    assert key() == first
-    write("disk/weights.txt", "2")
-    assert key() != first
-
-
-def test_a_script_and_its_interpreter_keep_their_key_when_the_script_moves(write, tmp_path):
-    interpreter = tmp_path / shutil.which("sh")
-    scripts = [write(f"{folder}/run.sh", "true") for folder in ("old", "new/place")]
-    assert len({Tracer().footprint(data=[script, interpreter]).key for script in scripts}) == 1
-
-
 def test_a_partial_over_an_array_keeps_its_name_and_its_files(write):
     weights = write("weights.txt", "1")
 
@@ -118,7 +65,7 @@ def test_a_partial_over_an_array_keeps_its_name_and_its_files(write):
 
     first, second = recipe(2), recipe(3)
     weights.write_text("2")
-    assert first.name == "named" and len({first.key, second.key, recipe(2).key}) == 3
+    assert first.name == "named" and first.key != second.key and first.reads != recipe(2).reads
 
 
 def test_the_state_of_a_user_s_wrapper_is_in_the_key():

@@ -10,9 +10,8 @@ import pytest
 
 import segbench
 from segbench.plan.recipes import resolve
-from segbench.provenance import machine as provenance
 from segbench.runner import contenders
-from segbench.workers import worker
+from segbench.workers import resources, worker
 from segbench.workers.messages import Request
 from segbench.workers.sandbox import Limits, Sandbox
 from tests.runner.toys import boxes, is_gone, shades, wait_for
@@ -83,7 +82,7 @@ def test_each_fault_costs_its_own_case_only(run, monkeypatch):
     for reason, expected in zip(table["reason"][1:], reasons, strict=False):
         assert expected in reason
     assert 'raise ValueError("planted")' in table["traceback"][1]
-    assert "last words" in table["traceback"][3]
+    assert "last words" in table["output"][3]
     assert (results.scores.query("method == 'exact'")["jaccard"] == 1).all()
     assert len(results.failures) == 10
 
@@ -226,7 +225,7 @@ def test_huge_extras_and_messages_cost_their_case_only(run_here, monkeypatch):
         index = round(image[0, 0, 0] * 255)
         if index == 0:
             raise segbench.InputError("\udc80" + "word" * 100_000)
-        return mask, {"kept": pd.Series(np.ones(2000 if index == 1 else 2))}
+        return mask, {"kept": pd.Series(np.sqrt(np.arange(2000)) if index == 1 else np.ones(2))}
 
     monkeypatch.setattr(worker, "EXTRAS_BYTES", 10_000)
     results = run_here(boxes(3), wordy)
@@ -269,5 +268,6 @@ def test_the_worker_is_sent_a_method_and_a_support_once():
 @pytest.mark.parametrize(("quota", "most"), [("150000 100000", 1), ("max 100000", None)])
 def test_a_container_s_quota_caps_the_cores(write, monkeypatch, quota, most):
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(8), raising=False)
-    monkeypatch.setattr(provenance, "CPU_QUOTA", write("cpu.max", quota))
-    assert provenance.cores() == (most or 8)
+    monkeypatch.setattr(resources, "CGROUPS", write("job/cpu.max", quota).parents[1])
+    monkeypatch.setattr(resources, "MEMBERSHIP", write("cgroup", "0::/job/step"))
+    assert resources.cores() == (most or 8)

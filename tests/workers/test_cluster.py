@@ -3,13 +3,15 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 import segbench
 from segbench.plan.recipes import resolve
-from segbench.workers import cluster
+from segbench.provenance.reads import Read
+from segbench.workers import cluster, remote
 from segbench.workers.sandbox import Limits, Sandbox
 from tests.runner.toys import boxes, is_gone, shades, wait_for
 
@@ -75,11 +77,11 @@ def test_a_cluster_that_loses_a_worker_gives_the_scores_of_a_local_run(
         wait_for(lambda: running.done() or (victim.exists() and victim.read_text().endswith(".")))
         worker, sandbox = map(int, victim.read_text()[:-1].split())
         workers[worker].kill()
-        remote = running.result(timeout=180).scores
+        far = running.result(timeout=180).scores
     wait_for(lambda: is_gone(sandbox), 20)
     local = run(boxes(12), method, out=tmp_path / "local").scores
-    assert list(remote["status"]) == list(local["status"]) == ["ok"] * 3 + ["crash"] + ["ok"] * 8
-    assert list(remote["jaccard"]) == list(local["jaccard"])
+    assert list(far["status"]) == list(local["status"]) == ["ok"] * 3 + ["crash"] + ["ok"] * 8
+    assert list(far["jaccard"]) == list(local["jaccard"])
 
     gather = client._gather
 
@@ -103,21 +105,20 @@ def test_a_cluster_that_loses_a_worker_gives_the_scores_of_a_local_run(
 
 def test_method_files_reach_a_worker_that_cannot_see_them(write, tmp_path):
     write("home/beside.py", "FOLDER = ''")
-    source = resolve(write("home/remote.py", METHOD), ["segmentation"])[0].source
-    files = cluster._read_files(source)
+    write("home/late.py", "")
+    recipe = resolve(write("home/remote.py", METHOD + "        import late"), ["segmentation"])[0]
+    source, digests, contents, _ = cluster._belongings(recipe)
     (tmp_path / "home").rename(tmp_path / "elsewhere")
-    copy = cluster._unpack(source, files, tmp_path / "worker")
-    sandbox = Sandbox(Limits())
-    try:
+    copy = remote.unpack(source, digests, contents, tmp_path / "worker")
+    with closing(Sandbox(Limits())) as sandbox:
         assert list(sandbox.call(copy).methods) == ["remote"]
-    finally:
-        sandbox.close()
+    assert Path(copy.target).with_name("late.py").exists()
 
 
 def test_a_worker_with_other_libraries_is_refused():
-    recipe = resolve("copy-mask", ["segmentation"])[0]
-    assert cluster._difference(cluster._version(), recipe) == ""
-    assert "0.1" in cluster._difference(cluster._version(), replace(recipe, libraries={"numpy": "0.1"}))
+    source, _, _, libraries = cluster._belongings(resolve("copy-mask", ["segmentation"])[0])
+    assert remote.difference(remote.software(), libraries, source.place) == ""
+    assert "0.1" in remote.difference(remote.software(), [Read("library", "numpy", "0.1")], source.place)
 
 
 def test_a_wrong_address_is_bad_input(run):

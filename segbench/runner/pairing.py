@@ -1,0 +1,185 @@
+"""One contender on one dataset: what is reused, what is computed and why, and when to give up."""
+
+import json
+import threading
+from collections import Counter
+from collections.abc import Sequence
+
+from segbench.provenance.digests import digest
+from segbench.runner.contenders import COSTLY_SECONDS, Call, Contender
+from segbench.runner.feed import Batch, Feed, Registered
+from segbench.runner.progress import Progress
+from segbench.store.ledger import Stored
+from segbench.store.records import Outcome
+from segbench.store.versions import Version
+from segbench.workers.messages import Answer, Request
+
+#: After so many failures and no success, a method is tried on further cases from all over the dataset: on
+#: fewer where a failure is costly. If it fails on those too, it is given up.
+FIRST_FAILURES, COSTLY_TRIALS, CHEAP_TRIALS = 3, 5, 12
+
+
+class Pairing:
+    """Attributes
+    ----------
+    name : the contender's in the store.
+    entry : that of its version; 0 until it has a score.
+    reasons : why cases were computed, or in a dry run would be, with their counts.
+    """
+
+    def __init__(
+        self,
+        feed: Feed,
+        contender: Contender,
+        name: str,
+        version: Version,
+        seeds: Sequence[int],
+        progress: Progress,
+    ) -> None:
+        self.feed, self.contender, self.name, self.version, self.seeds = feed, contender, name, version, seeds
+        self.entry, self._old_record = feed.ledger.entry(name, version.id)
+        self.reasons: Counter[str] = Counter()
+        self.reused = 0
+        self.force = self.give_up = False
+        self._progress, self._is_shown = progress, False
+        self._taken: set[tuple[int, int]] = set()
+        self._failures, self._succeeded, self._costly, self._given_up = 0, False, False, ""
+        self._lock, self._trial = threading.RLock(), threading.Lock()
+
+    def work(self, batch: Batch, seed: int, call: Call) -> None:
+        """Reuse or compute a batch's outcomes."""
+        if self.give_up and self._failures >= FIRST_FAILURES and not self._succeeded:
+            with self._trial:
+                if not (self._given_up or self._succeeded):
+                    self._put_on_trial(seed, call)
+        self._take(batch, seed, call)
+
+    def _put_on_trial(self, seed: int, call: Call) -> None:
+        trials = COSTLY_TRIALS if self._costly else CHEAP_TRIALS
+        for batch in self.feed.spread_batches(-(-trials // (self.feed.task.batch or 1))):
+            self._take(batch, seed, call)
+            if self._succeeded:
+                return
+        self._given_up = "not tried, since every case that was tried failed (--no-give-up tries them all)"
+        self._progress.say(
+            f"Giving up {self.name} on {self.feed.name}: all {self._failures} cases that were tried failed."
+        )
+
+    def _take(self, batch: Batch, seed: int, call: Call) -> None:
+        with self._lock:
+            if (batch.positions[0], seed) in self._taken:  # in the trial, or by it
+                return
+            if not self._succeeded:
+                self._taken.add((batch.positions[0], seed))
+        cases = batch.registered()
+        # One query's prediction may depend on the others of its batch.
+        key = digest(*(case.inputs for case in cases)) if self.feed.task.batch else ""
+        reasons = {i: why for i in range(len(cases)) if (why := self._reuse(batch, i, cases[i], seed, key))}
+        outcomes = []
+        if reasons and not self.feed.dry:
+            outcomes = self._compute(batch, list(reasons), seed, key, call)
+        failures = [outcome for outcome in outcomes if outcome.status != "ok"]
+        with self._lock:
+            if failures and not self._failures and self.contender.runs:
+                case = batch.cases[list(reasons)[outcomes.index(failures[0])]]
+                self._progress.failed_first(
+                    f"{self.name} on {self.feed.name}, {case.group}/{case.name}", failures[0]
+                )
+            self.reasons.update(reasons.values())
+            self.reused += len(cases) - len(reasons)
+            self._failures += len(failures)
+            self._succeeded |= len(failures) < len(cases)
+            self._costly |= any(o.status in ("crash", "timeout") for o in failures)
+        self._progress.advance(computed=len(reasons), reused=len(cases) - len(reasons), failed=len(failures))
+
+    def _reuse(self, batch: Batch, index: int, case: Registered, seed: int, key: str) -> str:
+        """Show a stored outcome that is still valid, or say why there is none."""
+        ledger = self.feed.ledger
+        if self.force or not self.contender.runs:
+            return "asked for"
+        shown = ledger.scored_outcome(case.id, self.entry, seed) if self.entry else None
+        if shown and self._is_valid(shown, key) and self.entry in ledger.shown:  # and so it was rescored
+            self._show()
+            return ""
+        candidates = ledger.successes(case.inputs, seed, self.version.valid)
+        for stored in [shown, *candidates] if shown else candidates:
+            if self._is_valid(stored, key) and self._link(stored, batch, index, case, seed, stored is shown):
+                return ""
+        if any(self._is_valid(stored, key) for stored in candidates):
+            return "its prediction was pruned, and the truth has changed"
+        if shown:
+            return "failed before" if shown.status != "ok" else "in a batch with other cases than before"
+        if self.feed.changed.get(case.id) == "inputs":
+            return "the case's inputs changed"
+        return self.version.why_new or "not run before"
+
+    def _is_valid(self, stored: Stored, key: str) -> bool:
+        """A run on some cases cuts other batches than a whole one, whose outcomes it takes as they are."""
+        same_batch = stored.batch == key or (
+            self.feed.chosen is not None and stored.run in self.feed.ledger.whole_runs
+        )
+        return (
+            stored.status == "ok"
+            and stored.reads <= self.version.valid.get(stored.version, -1)
+            and same_batch
+        )
+
+    def _link(
+        self, stored: Stored, batch: Batch, index: int, case: Registered, seed: int, linked: bool
+    ) -> bool:
+        """Give this entry a score of the outcome, if there can be one."""
+        ledger, scorer = self.feed.ledger, self.feed.scorer
+        earlier, scorable = ledger.score_of(stored.id, case.truth), ledger.can_be_scored(stored.id)
+        if earlier and (scorer.is_covered_by(ledger.scorer(earlier.scorer)) or not scorable):
+            if linked and earlier.entry == self.entry:
+                self._show()
+                return True
+            versions, values = ledger.scorer(earlier.scorer), json.loads(earlier.metrics)
+        elif not scorable or self.feed.dry:
+            return scorable
+        else:
+            versions, values = scorer.rescore(ledger, stored.id, batch.samples()[index], earlier)
+        self._show()
+        with ledger.store.transaction():
+            self.version.adopt(stored.version, stored.reads)
+            ledger.add_score(case.id, self.entry, seed, stored.id, versions, values)
+        return True
+
+    def _compute(self, batch: Batch, indices: list[int], seed: int, key: str, call: Call) -> list[Outcome]:
+        ledger, scorer, samples, cases = (
+            self.feed.ledger,
+            self.feed.scorer,
+            batch.samples(),
+            batch.registered(),
+        )
+
+        def noting_reads(request: Request) -> Answer:
+            answer = call(request)
+            if answer.reads:
+                self.version.add(answer.reads)
+            return answer
+
+        if self._given_up and not self._succeeded:
+            made = [Outcome("skipped", reason=self._given_up)] * len(cases)
+        else:
+            made = self.contender.outcomes(batch, seed, noting_reads)
+        self._costly |= any(o.status != "ok" and (o.seconds or 0) > COSTLY_SECONDS for o in made)
+        ready = [(i, ledger.pack(made[i]), scorer.score(samples[i], made[i].prediction)) for i in indices]
+        self._show()
+        with ledger.store.transaction():
+            identity = {"version": self.version.id, "reads": self.version.add(()), "seed": seed, "batch": key}
+            for i, packed, values in ready:
+                outcome = ledger.add_outcome(made[i], packed, inputs=cases[i].inputs, **identity)
+                ledger.add_score(cases[i].id, self.entry, seed, outcome, scorer.versions, values)
+        return [made[i] for i in indices]
+
+    def _show(self) -> None:
+        """From its first score on, this version is the one that reports show."""
+        with self._lock:
+            if not self._is_shown:
+                contender, ledger = self.contender, self.feed.ledger
+                record = {"given": contender.name, "origin": contender.origin, "seeds": list(self.seeds)}
+                record |= {"folder": str(ledger.store.folder.resolve())} | contender.record(
+                    bool(self._old_record)
+                )
+                self.entry, self._is_shown = ledger.show(self.name, self.version.id, record), True

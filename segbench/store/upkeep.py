@@ -1,0 +1,87 @@
+"""Removing, renaming and pruning: all that ever deletes from a store."""
+
+from segbench.errors import InputError, unknown
+from segbench.store.database import Row, Store
+from segbench.store.schema import LATEST_SCORES, SHOWN_ENTRIES
+
+#: In order, what nothing refers to any more.
+_ORPHANS = {
+    "entries": "dataset NOT IN (SELECT id FROM datasets)",
+    "cases": "dataset NOT IN (SELECT id FROM datasets)",
+    "scores": 'entry NOT IN (SELECT id FROM entries) OR "case" NOT IN (SELECT id FROM cases)',
+    "pictures": "score NOT IN (SELECT id FROM scores)",
+    "outcomes": "id NOT IN (SELECT outcome FROM scores)",
+    "predictions": "outcome NOT IN (SELECT id FROM outcomes)",
+    "arrays": "id NOT IN (SELECT array FROM predictions)",
+    "versions": "id NOT IN (SELECT version FROM entries UNION SELECT version FROM outcomes)",
+    "reads": "version NOT IN (SELECT id FROM versions)",
+}
+_HOLDINGS = """
+SELECT e.id, d.name AS dataset, e.name AS method, s.seed, count(*) AS scores,
+    count(p.array) AS predictions, total(length(content)) + total(length(extras)) AS bytes,
+    coalesce(max(json_extract(r.record, '$.started')), '') AS date
+FROM scores s JOIN entries e ON e.id = entry JOIN datasets d ON d.id = dataset JOIN outcomes o ON o.id =
+s.outcome JOIN runs r ON r.id = run LEFT JOIN predictions p ON p.outcome = o.id LEFT JOIN arrays a ON a.id =
+p.array GROUP BY e.id, s.seed ORDER BY d.name, e.name, used DESC, s.seed
+"""
+
+
+def holdings(store: Store) -> list[Row]:
+    """For each entry and seed, newest version first: what is stored, shown or not."""
+    return store.rows(_HOLDINGS)
+
+
+def stored_bytes(store: Store) -> int:
+    return (store.value("PRAGMA page_count") - store.value("PRAGMA freelist_count")) * store.value(
+        "PRAGMA page_size"
+    )
+
+
+def remove(store: Store, name: str) -> None:
+    """Delete a method, with all its versions on every dataset, or a dataset with all results on it."""
+    store.query(f"DELETE FROM {_table_of(store, name)} WHERE name = ?", name)
+    _drop_orphans(store)
+
+
+def rename(store: Store, old: str, new: str) -> None:
+    """Show a method or a dataset under another name. Later runs of it go there too."""
+    table = _table_of(store, old)
+    if not new.strip():
+        raise InputError("the new name must not be empty.")
+    if store.value(f"SELECT 1 FROM {table} WHERE name = ?", new):
+        raise InputError(f"{store.folder} has results called {new!r} already. Remove or rename those first.")
+    given = "json_insert(record, '$.given', name)"
+    store.query(f"UPDATE {table} SET record = {given}, name = ? WHERE name = ?", new, old)
+
+
+def prune(store: Store) -> None:
+    """Delete what no report shows: older versions, cases that are gone or changed, and replaced outcomes."""
+    store.query(f"DELETE FROM entries WHERE id NOT IN ({SHOWN_ENTRIES})")
+    store.query("DELETE FROM cases WHERE NOT current")
+    store.query(f"DELETE FROM scores WHERE id NOT IN ({LATEST_SCORES})")
+    _drop_orphans(store)
+
+
+def prune_predictions(store: Store) -> None:
+    store.query("DELETE FROM predictions")
+    _drop_orphans(store)
+
+
+def compact(store: Store) -> None:
+    """Give the freed space back to the disk."""
+    store.query("VACUUM")
+
+
+def _table_of(store: Store, name: str) -> str:
+    names = {
+        table: {n for (n,) in store.query(f"SELECT name FROM {table}")} for table in ("entries", "datasets")
+    }
+    tables = [table for table in names if name in names[table]]
+    if not tables:
+        raise unknown(f"method or dataset in {store.folder}:", name, sorted(set.union(*names.values())))
+    return tables[0]
+
+
+def _drop_orphans(store: Store) -> None:
+    for table, condition in _ORPHANS.items():
+        store.query(f"DELETE FROM {table} WHERE {condition}")
