@@ -1,5 +1,6 @@
 """The generators, the loaders, the file formats and the metrics."""
 
+import json
 import tempfile
 from itertools import islice
 from pathlib import Path
@@ -54,6 +55,48 @@ class Folders(Timed):
 
     def time_check_and_load(self, task: str) -> None:
         load(Path(self.folder.name, "set"))
+
+
+class OwnData(Timed):
+    """Opening 200 pictures of 320 x 240 with their masks, which settles the reading and checks every file."""
+
+    params = ("masks", "coco", "labelme")
+    param_names = ("form",)
+
+    def setup(self, form: str) -> None:
+        self.folder = tempfile.TemporaryDirectory()
+        write_own_data(Path(self.folder.name), form, 200)
+
+    def teardown(self, form: str) -> None:
+        self.folder.cleanup()
+
+    def time_open(self, form: str) -> None:
+        segbench.open_dataset(self.folder.name)
+
+
+def write_own_data(root: Path, form: str, count: int) -> None:
+    mask = np.pad(np.ones((120, 160), bool), ((60, 60), (80, 80)))
+    corners = [[80, 60], [240, 60], [240, 180], [80, 180]]
+    for number in range(count):
+        write_image(root / f"images/{number}.jpg", np.dstack([mask] * 3))
+        if form == "masks":
+            write_mask(root / f"masks/{number}.png", mask)
+        elif form == "labelme":
+            content = {
+                "imagePath": f"{number}.jpg",
+                "imageHeight": 240,
+                "imageWidth": 320,
+                "shapes": [{"label": "box", "points": corners}],
+            }
+            (root / f"images/{number}.json").write_text(json.dumps(content))
+    if form == "coco":
+        outline = [np.ravel(corners).tolist()]
+        content = {
+            "images": [{"id": n, "file_name": f"{n}.jpg", "height": 240, "width": 320} for n in range(count)],
+            "categories": [{"id": 1, "name": "box"}],
+            "annotations": [{"image_id": n, "category_id": 1, "segmentation": outline} for n in range(count)],
+        }
+        (root / "instances.json").write_text(json.dumps(content))
 
 
 class Formats(Timed):

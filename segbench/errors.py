@@ -19,6 +19,25 @@ class ParameterError(InputError):
         return f"{self.name} {self.complaint}"
 
 
+class AmbiguousError(InputError):
+    """Files can be read in more than one way. ``advice`` has ``{set}`` before each option that settles it."""
+
+    def __init__(self, cause: str, advice: str) -> None:
+        super().__init__(cause, advice)
+        self.cause, self.advice = cause, advice
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.advice.replace('{set}', '')}"
+
+    def for_command(self) -> InputError:
+        """The error, with the options as a command takes them."""
+        return InputError(f"{self.cause} {self.advice.replace('{set}', '--')}")
+
+    def without_options(self, demand: str = "It must show one white object on black.") -> InputError:
+        """The error, for where there are no options to give."""
+        return InputError(f"{self.cause} {demand}")
+
+
 class InvalidPredictionError(ValueError):
     """A method returned something that its task does not accept."""
 

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from segbench.errors import InputError
+from segbench.formats.depth import file_extents, settle_span
 from segbench.formats.files import PathLike, writing
 from segbench.formats.flow import flow_suffix, write_flow
 from segbench.formats.folders import files_in
@@ -18,8 +20,8 @@ from segbench.plan.recipes import resolve
 from segbench.store.codec import decode_extras
 from segbench.store.records import Outcome
 from segbench.tasks.layout import Problems
-from segbench.tasks.matching.layout import read_pair
-from segbench.tasks.segmentation.layout import read_template
+from segbench.tasks.matching.pictures import settle_pairs
+from segbench.tasks.segmentation.classes import Masked, read_template
 from segbench.workers.direct import isolated
 from segbench.workers.messages import Recipe
 from segbench.workers.sandbox import Limits
@@ -36,6 +38,7 @@ class Applied:
     status, reason : as in ``scores.csv``, and why it is not "ok".
     files : what was written, the mask or the flow first. Nothing is if the method failed.
     extras : the numbers and text that the method returned besides, such as its confidence.
+    reading : how the inputs were read, in a line.
     """
 
     picture: Path
@@ -44,6 +47,7 @@ class Applied:
     files: list[Path]
     seconds: float | None
     extras: dict[str, Any]
+    reading: str
 
 
 def segment(
@@ -57,6 +61,7 @@ def segment(
     void: Value = None,
     threshold: float | None = None,
     polarity: str | None = None,
+    range: Any = None,
     timeout: float = Limits.timeout,
 ) -> list[Applied]:
     """Find the template's object in other pictures. Each gets a mask, and an overlay that shows its outline.
@@ -67,7 +72,8 @@ def segment(
     output : a folder, which receives ``NAME.png`` and ``NAME_overlay.jpg``; or, for one picture, the mask's
         own file name. An input is never overwritten.
     method : one segmentation method, in any form that `segbench.run` takes.
-    object, void, threshold, polarity : how to read ``mask``; see `segbench.formats.masks.read_mask`.
+    object, void, threshold, polarity : how to read ``mask``; see `segbench.formats.masks.settle_masks`.
+    range : the value of white in pictures of more than 8 bits, or black and white. By default all decide it.
     timeout : seconds for each picture.
     """
     pictures = _pictures([images] if isinstance(images, str | os.PathLike) else images)
@@ -76,25 +82,29 @@ def segment(
     _refuse_clashes([Path(template), Path(mask), *pictures], [file for pair in files for file in pair])
     recipe = _one_recipe(method, "segmentation")
     problems = Problems(Path("the input"))
+    span, span_line = settle_span(file_extents([template, *pictures]), range)
+    reading = settle_masks([[mask]], object=object, void=void, threshold=threshold, polarity=polarity)
+    line = ", ".join(filter(None, [str(replace(reading, remark="")), span_line]))
     with problems.noting():
-        reading = settle_masks([[mask]], object=object, void=void, threshold=threshold, polarity=polarity)
-        support = read_template(template, mask, reading)
+        support = read_template(
+            Masked("template", template, mask, partial(reading.read, mask)), span, reading
+        )
     for picture in pictures:
         with problems.noting():
-            read_image(picture)
+            read_image(picture, span)
     problems.raise_any()
     _make_folder(targets[0])
     applied = []
     with isolated(recipe, timeout=timeout) as call:
         for picture, (target, overlay) in zip(pictures, files, strict=True):
-            image = as_rgb(read_image(picture))
+            image = as_rgb(read_image(picture, span))
             (outcome,) = call(support, [image])
             if outcome.prediction is not None:
                 write_mask(target, outcome.prediction)
                 write_image(
                     overlay, drawing.outlined(drawing.to_rgb(image), outcome.prediction, drawing.PREDICTION)
                 )
-            applied.append(_applied(picture, outcome, [target, overlay]))
+            applied.append(_applied(picture, outcome, [target, overlay], line))
     return applied
 
 
@@ -106,19 +116,21 @@ def match(
     method: Any = "arap",
     kind: str = "auto",
     polarity: str | None = None,
+    range: Any = None,
     timeout: float = Limits.timeout,
 ) -> Applied:
     """Find where each pixel of the reference lies in the target. The two may differ in size.
 
     Parameters
     ----------
-    output : the flow's file (``.flo``, ``.npy``, or ``.png`` for KITTI's format), or a folder for
+    output : the flow's file (``.flo``, ``.npy``, ``.pfm``, or ``.png`` for KITTI's format), or a folder for
         ``flow.flo``. Beside it go ``NAME_warped.png``, the reference carried onto the target;
         ``NAME_lattice.png``, the deformed grid; and ``NAME_colours.png``, with direction as hue and length
         as saturation. An input is never overwritten.
     method : one matching method, in any form that `segbench.run` takes.
     kind : "silhouette" or "picture". By default, two pictures in plain black and white are silhouettes.
     polarity : "light" or "dark", the shade of a silhouette. By default, its background fills its border.
+    range : as in `segment`.
     """
     place = Path(output).expanduser()
     place = place / "flow.flo" if place.is_dir() or not place.suffix else place
@@ -129,7 +141,8 @@ def match(
     ]
     _refuse_clashes([Path(reference), Path(target)], files)
     recipe = _one_recipe(method, "matching")
-    first, second = read_pair(reference, target, kind=kind, polarity=polarity)
+    (pictures,), line = settle_pairs([(reference, target)], kind=kind, polarity=polarity, range=range)
+    first, second = pictures.read()
     _make_folder(place)
     with isolated(recipe, timeout=timeout) as call:
         (outcome,) = call((first,), [second])
@@ -139,7 +152,7 @@ def match(
         write_image(files[1], drawing.warped(first, flow, second.shape))
         write_image(files[2], drawing.lattice(second, flow, region, height=min(max(len(second), 480), 1600)))
         write_image(files[3], drawing.flow_picture(flow))
-    return _applied(Path(target), outcome, files)
+    return _applied(Path(target), outcome, files, line)
 
 
 def _pictures(given: Iterable[PathLike]) -> list[Path]:
@@ -198,7 +211,7 @@ def _one_recipe(method: Any, task: str) -> Recipe:
     return recipes[0]
 
 
-def _applied(picture: Path, outcome: Outcome, files: list[Path]) -> Applied:
+def _applied(picture: Path, outcome: Outcome, files: list[Path], reading: str) -> Applied:
     seconds = None if outcome.seconds is None else outcome.seconds + (outcome.prepare_seconds or 0)
     extras = decode_extras(outcome.extras, arrays=False) if outcome.extras else {}
     written = [] if outcome.prediction is None else files
@@ -209,4 +222,5 @@ def _applied(picture: Path, outcome: Outcome, files: list[Path]) -> Applied:
         written,
         seconds,
         {k: v for k, v in extras.items() if v is not None},
+        reading,
     )

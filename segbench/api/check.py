@@ -9,7 +9,7 @@ from segbench.plan.recipes import resolve
 from segbench.store.records import Outcome
 from segbench.tasks import TASK_NAMES, get_task, planted_cases
 from segbench.tasks.planted import Finding, Planted
-from segbench.workers.direct import isolated
+from segbench.workers.direct import Caller, isolated
 from segbench.workers.messages import Recipe
 
 
@@ -53,7 +53,10 @@ def _check(recipe: Recipe, timeout: float) -> Checked:
     with isolated(recipe, timeout=timeout) as call:
         for case in cases:
             outcomes = call(case.support, case.queries)
-            if finding := _judge(case, outcomes):
+            finding = _judge(case, outcomes)
+            if finding and finding.slip and outcomes[0].status == "ok":
+                finding = _confirmed(finding, case, call)
+            if finding:
                 findings.setdefault(finding, []).append(case.title)
             if outcomes[0].status == "timeout":
                 break
@@ -67,10 +70,7 @@ def _check(recipe: Recipe, timeout: float) -> Checked:
                 findings[Finding(varies)] = [case.title]
             elif not _same(first, call(case.support, case.queries, seed=1)):
                 findings[Finding("its answer depends on the seed of the run", slip=False)] = [case.title]
-    lines = {
-        finding: f"On {', '.join(titles)}: {finding.text.rstrip('.')}."
-        for finding, titles in findings.items()
-    }
+    lines = {finding: f"On {', '.join(titles)}: {finding}." for finding, titles in findings.items()}
     slips, notes = (
         [line for finding, line in lines.items() if finding.slip == slip] for slip in (True, False)
     )
@@ -83,6 +83,17 @@ def _judge(case: Planted, outcomes: list[Outcome]) -> Finding | None:
             hints = [hint for sign, hint in case.hints.items() if sign in outcome.reason]
             return Finding(". ".join([outcome.reason.rstrip("."), *hints]))
     return case.diagnose(np.array([outcome.prediction for outcome in outcomes]))
+
+
+def _confirmed(finding: Finding, case: Planted, call: Caller) -> Finding:
+    """The slip if all the case's retrials show it, and else a mere note."""
+    for retrial in case.retrials:
+        again = _judge(retrial, call(retrial.support, retrial.queries))
+        if again is None or again.text != finding.text:
+            return Finding(
+                finding.seen or "its answer is wrong, but shows none of the usual slips", slip=False
+            )
+    return finding
 
 
 def _same(first: list[Outcome], second: list[Outcome]) -> bool:

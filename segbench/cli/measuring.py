@@ -13,9 +13,13 @@ from segbench.cli.options import (
     Jobs,
     Limit,
     Method,
+    Object,
     Out,
+    Polarity,
     Scheduler,
+    Threshold,
     Timeout,
+    advising_flags,
 )
 from segbench.errors import InputError
 
@@ -93,9 +97,19 @@ def score(
     name: Annotated[str, Option("--name", metavar="NAME", help="What the leaderboard calls the method.")],
     out: Out = Path("results"),
     limit: Limit = None,
+    object: Object = None,
+    threshold: Threshold = None,
+    polarity: Polarity = None,
+    channels: Annotated[str | None, Option(metavar="last|first", help="Where arrays keep x and y.")] = None,
+    order: Annotated[str | None, Option(metavar="xy|yx", help="Which of the two comes first.")] = None,
 ) -> None:
-    """Score predictions that were made elsewhere."""
-    results = segbench.score(dataset, predictions, name=name, out=out, limit=limit)
+    """Score predictions that were made elsewhere. They are read as the dataset's truth is, unless you say."""
+    masks, flows = (
+        {"object": object, "threshold": threshold, "polarity": polarity},
+        {"channels": channels, "order": order},
+    )
+    with advising_flags():
+        results = segbench.score(dataset, predictions, name=name, out=out, limit=limit, **masks, **flows)
     if results.strays:
         shown = ", ".join(results.strays[:10]) + ", ..." * (len(results.strays) > 10)
         echo(f"{len(results.strays)} stray, belonging to no case: {shown}\n")

@@ -1,11 +1,15 @@
 """The arguments and options that commands share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-DATASET_HELP = "NAME[:key=value,...], a folder, or a .py file."
+from segbench.errors import AmbiguousError
+
+DATASET_HELP = "NAME[:key=value,...], a folder, a .py file or COCO's .json file."
 METHOD_HELP = "NAME[:key=value,...], a .py or .toml file, or a folder of those."
 
 Dataset = Annotated[str, Argument(metavar="DATASET", help=DATASET_HELP)]
@@ -17,3 +21,17 @@ Timeout = Annotated[float, Option(metavar="S", help="Kill a call of a method aft
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]
 RankBy = Annotated[str | None, Option(metavar="METRIC", help="Use this metric, not the dataset's own.")]
 Polarity = Annotated[str | None, Option(metavar="light|dark", help="The shade of the object.")]
+Object = Annotated[str | None, Option("--object", metavar="VALUE", help="The object's label in the masks.")]
+Threshold = Annotated[float | None, Option(metavar="T", help="The object is what is above this value.")]
+Range = Annotated[
+    str | None, Option("--range", metavar="[LOW/]HIGH", help="Black and white in deep pictures.")
+]
+
+
+@contextmanager
+def advising_flags() -> Iterator[None]:
+    """Spell the options that an error advises as the command takes them."""
+    try:
+        yield
+    except AmbiguousError as error:
+        raise error.for_command() from None

@@ -6,7 +6,18 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option, echo
 
 import segbench
-from segbench.cli.options import METHOD_HELP, Dataset, Limit, Method, Polarity, Timeout
+from segbench.cli.options import (
+    METHOD_HELP,
+    Dataset,
+    Limit,
+    Method,
+    Object,
+    Polarity,
+    Range,
+    Threshold,
+    Timeout,
+    advising_flags,
+)
 
 if TYPE_CHECKING:
     from segbench.api.apply import Applied
@@ -18,15 +29,17 @@ def segment(
     images: Annotated[list[Path], Argument(metavar="IMAGE", help="Pictures, or folders of them.")],
     out: Annotated[Path, Option("--out", "-o", metavar="PATH", help="A folder; or one picture's mask file.")],
     method: Method = "affine-vote",
-    object: Annotated[str | None, Option(metavar="VALUE", help="Which of MASK's objects to take.")] = None,
+    object: Object = None,
     void: Annotated[str | None, Option(metavar="VALUE", help="MASK's value for uncertain pixels.")] = None,
-    threshold: Annotated[float | None, Option(metavar="T", help="Cut a grey MASK at this level.")] = None,
+    threshold: Threshold = None,
     polarity: Polarity = None,
+    range: Range = None,
     timeout: Timeout = 600,
 ) -> None:
     """Find an object in your own pictures; write masks and overlays."""
-    reading = {"object": object, "void": void, "threshold": threshold, "polarity": polarity}
-    _tell(segbench.segment(template, mask, images, out, method=method, timeout=timeout, **reading))
+    reading = {"object": object, "void": void, "threshold": threshold, "polarity": polarity, "range": range}
+    with advising_flags():
+        _tell(segbench.segment(template, mask, images, out, method=method, timeout=timeout, **reading))
 
 
 def match(
@@ -36,12 +49,13 @@ def match(
     method: Method = "arap",
     kind: Annotated[str, Option(metavar="auto|silhouette|picture", help="How to read the pair.")] = "auto",
     polarity: Polarity = None,
+    range: Range = None,
     timeout: Timeout = 600,
 ) -> None:
     """Match your own pair; write the flow and pictures of it."""
-    _tell(
-        [segbench.match(reference, target, out, method=method, kind=kind, polarity=polarity, timeout=timeout)]
-    )
+    reading = {"kind": kind, "polarity": polarity, "range": range}
+    with advising_flags():
+        _tell([segbench.match(reference, target, out, method=method, timeout=timeout, **reading)])
 
 
 def check(
@@ -95,6 +109,7 @@ def export(
 
 def _tell(results: "list[Applied]") -> None:
     """Print a line for each picture, and exit 1 if the method failed on any."""
+    echo(f"Read as: {results[0].reading}")
     for applied in results:
         if applied.status != "ok":
             echo(f"{applied.picture}: {applied.status}: {applied.reason}")

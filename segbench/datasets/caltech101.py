@@ -11,7 +11,6 @@ from segbench.datasets.base import Dataset, dataset, locate
 from segbench.datasets.benchmark import Benchmark
 from segbench.datasets.deform.outlines import fill
 from segbench.datasets.masked_photos import MaskedPhoto, PairLoader, by_stem, paired_by_name
-from segbench.datasets.pairs import random_pairs
 from segbench.datasets.subsets import shortfall
 from segbench.errors import InputError
 from segbench.formats.files import reading
@@ -19,6 +18,7 @@ from segbench.formats.folders import files_in, folders_in, root_with
 from segbench.formats.images import IMAGE_SUFFIXES, as_rgb, read_image
 from segbench.ranges import check_whole
 from segbench.tasks.base import Case, Sample, Support
+from segbench.tasks.pairs import random_pairs
 
 MAX_PAIRS = 10_000
 _CLASSES, _PICTURES, _PAIRS = 101, 8677, 15

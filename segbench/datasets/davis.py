@@ -16,12 +16,15 @@ from segbench.errors import InputError, unknown
 from segbench.formats.files import check_same_size, read_text, read_toml
 from segbench.formats.folders import files_in, folders_in, root_with
 from segbench.formats.images import IMAGE_SUFFIXES, as_rgb, is_grey, read_image, read_raster
+from segbench.formats.masks import MaskReading, settle_masks
+from segbench.formats.masks.marks import Label
 from segbench.ranges import check_whole
 from segbench.tasks.base import Case, Sample, Support
 
 #: The built-in methods were tuned on frames of these clips.
 TUNING_CLIPS = ("blackswan", "camel", "car-roundabout", "car-shadow", "dance-twirl", "bear", "tennis")
 _VOID = 255
+_MERGED = MaskReading(object="all", void=Label("index", (_VOID,)))
 # The files of 2017 hold the clips of 2016 too.
 _FOLDERS = {
     2016: ("davis2016", "davis", "DAVIS", "davis2017", "davis345"),
@@ -164,7 +167,18 @@ def _clip_cases(
     cases = []
     for number in objects:
         group = clip if objects == [1] else f"{clip}-{number}"
-        cases += [Case(group, frame.mask.stem, partial(load, first, frame, number)) for frame in later]
+        # Results have one file a frame, as the masks do, or one for each object.
+        reading = settle_masks([[first.mask]], object=number) if year == 2017 else _MERGED
+        cases += [
+            Case(
+                group,
+                frame.mask.stem,
+                partial(load, first, frame, number),
+                filed_as=(clip, frame.mask.stem),
+                reading=reading,
+            )
+            for frame in later
+        ]
     return cases
 
 

@@ -13,7 +13,8 @@ from segbench.formats.files import check_same_size
 from segbench.formats.flow import read_flow
 from segbench.formats.images import read_raster
 from segbench.tasks.base import Case, Sample
-from segbench.tasks.matching.layout import read_pair, read_true_flow
+from segbench.tasks.matching.layout import read_true_flow
+from segbench.tasks.matching.pictures import read_pair
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,15 +11,13 @@ from segbench.datasets.attributes import Attributes
 from segbench.datasets.base import Dataset
 from segbench.datasets.benchmark import declared_benchmark
 from segbench.datasets.description import FILE_NAME, Description, read_description
-from segbench.errors import InputError, unknown
+from segbench.errors import AmbiguousError, InputError
+from segbench.formats.files import read_each
 from segbench.formats.folders import entries, normal
-from segbench.spec import Parameter, bind, label
+from segbench.spec import label
 from segbench.tasks import BUILTIN_TASKS, PLUG_IN_TASKS, get_layout, has_part
 from segbench.tasks.base import Case, Sample
-from segbench.tasks.layout import Problems
-
-_CHECKING_THREADS = 4
-_CHECKED_AT_ONCE = 16
+from segbench.tasks.layout import OPTIONS_HINT, Problems, bind_options
 
 
 def open_folder(folder: Path, given: Mapping[str, Any]) -> Dataset:
@@ -31,20 +28,23 @@ def open_folder(folder: Path, given: Mapping[str, Any]) -> Dataset:
     name = normal(folder.resolve().name)
     file = next((entry for entry in entries(folder) if entry.name.lower() == FILE_NAME), folder / FILE_NAME)
     description = read_description(file) if file.exists() and file.stat().st_size else Description()
-    task = description.task or _task_of(folder)
+    task = description.task or _task_of(folder, {*description.options, *given})
     layout = get_layout(task)
     try:
         benchmark = declared_benchmark(task, description.benchmark)
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
-    declared = {**layout.options, **_options(str(file), layout.options, description.options)}
-    settings = _options(name, declared, given)
+    declared = {**layout.options, **bind_options(str(file), layout.options, description.options)}
+    settings = bind_options(name, declared, given)
     problems = Problems(folder)
     try:
-        cases = layout.scan(folder, {**declared, **settings}, problems)
+        cases, reading = layout.scan(folder, {**declared, **settings}, problems)
+    except AmbiguousError as error:
+        raise InputError(f"{error} {OPTIONS_HINT}") from None
     except InputError as error:
         raise InputError(f"{file if description.options and not settings else folder}: {error}") from None
-    _load_all(cases, problems)
+    for fault in filter(None, read_each(_try_loading, cases)):
+        problems.add(str(fault))
     cases = _described(cases, description, file, problems)
     problems.raise_any()
     if not cases:
@@ -57,11 +57,12 @@ def open_folder(folder: Path, given: Mapping[str, Any]) -> Dataset:
         note=description.note,
         name=label(name, settings),
         origin=origin,
+        reading=reading,
         benchmark=benchmark,
     )
 
 
-def _task_of(folder: Path) -> str:
+def _task_of(folder: Path, options: set[str]) -> str:
     tasks = [task for task in BUILTIN_TASKS if get_layout(task).recognises(folder)]
     patterns = {task: get_layout(task).pattern for task in BUILTIN_TASKS}
     for task in () if tasks else PLUG_IN_TASKS:  # installing a task never changes how a folder is read
@@ -71,6 +72,9 @@ def _task_of(folder: Path) -> str:
                 tasks += [task] if get_layout(task).recognises(folder) else []
         except InputError as error:
             patterns[task] = str(error)
+    if not tasks:  # Options may say where the files are, and then whose options they are tells the task.
+        owners = [task for task in BUILTIN_TASKS if options <= get_layout(task).options.keys()]
+        tasks = owners if len(owners) == 1 else []
     if len(tasks) > 1 and "recognition" in tasks:
         # Its mark is the weakest: train and test are also natural names for groups.
         tasks.remove("recognition")
@@ -84,32 +88,8 @@ def _task_of(folder: Path) -> str:
     return tasks[0]
 
 
-def _options(name: str, defaults: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """The given options that differ from the defaults. All are flags, or else numbers or words."""
-    flags = {key for key, value in defaults.items() if isinstance(value, bool)}
-    for key in given.keys() - defaults.keys():
-        raise unknown(f"option of {name}", key, defaults)
-    parameters = {key: Parameter(False if key in flags else None, required=True) for key in given}
-    bound = bind(name, parameters, {key: str(value) for key, value in given.items()})
-    # bind reads "none" as None, which here would mean the default rule and not "no void".
-    bound = {key: "none" if key == "void" and value is None else value for key, value in bound.items()}
-    return {key: value for key, value in bound.items() if value != defaults[key]}
-
-
-def _load_all(cases: list[Case], problems: Problems) -> None:
-    def faults(start: int) -> list[str]:
-        found = []
-        for case in cases[start : start + _CHECKED_AT_ONCE]:
-            try:
-                case.load()
-            except InputError as error:
-                found.append(str(error))
-        return found
-
-    with ThreadPoolExecutor(_CHECKING_THREADS) as pool:
-        for found in pool.map(faults, range(0, len(cases), _CHECKED_AT_ONCE)):
-            for fault in found:
-                problems.add(fault)
+def _try_loading(case: Case) -> None:
+    case.load()
 
 
 def _described(cases: list[Case], description: Description, file: Path, problems: Problems) -> list[Case]:
@@ -128,7 +108,9 @@ def _described(cases: list[Case], description: Description, file: Path, problems
             continue
         group = case.group if entry.group is None else entry.group
         name = case.name if entry.name is None else entry.name
-        described[case] = Case(group, name, partial(_with_attributes, case.load, entry.attributes))
+        described[case] = replace(
+            case, group=group, name=name, load=partial(_with_attributes, case.load, entry.attributes)
+        )
     cases = (
         list(described.values())
         if len(described) == len(cases)

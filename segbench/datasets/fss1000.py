@@ -11,13 +11,13 @@ from segbench.datasets.base import Dataset, dataset, locate
 from segbench.datasets.benchmark import Benchmark, Published
 from segbench.datasets.flow_pairs import checked_cases
 from segbench.datasets.masked_photos import MaskedPhoto, PairLoader, by_stem, paired_by_name
-from segbench.datasets.pairs import random_pairs
 from segbench.datasets.subsets import shortfall
 from segbench.formats.files import read_text
 from segbench.formats.folders import files_in, nearest_folders
 from segbench.formats.images import as_rgb, read_image
 from segbench.ranges import check_whole
 from segbench.tasks.base import Case, Support
+from segbench.tasks.pairs import random_pairs
 
 _PHOTOS = 10
 _SANSA = "The README of github.com/ClaudiaCuttano/SANSA; trained on the set's training classes"

@@ -8,7 +8,9 @@ from pathlib import Path
 from segbench.caching import Cached
 from segbench.datasets.attributes import Attributes
 from segbench.errors import InputError
+from segbench.formats.masks import MaskReading
 from segbench.tasks.base import Sample, Support
+from segbench.tasks.segmentation.classes import Masked
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,12 @@ class MaskedPhoto:
 
     picture: Path
     mask: Path
+
+    def read(self, reading: MaskReading) -> Support:
+        """The RGB picture and its mask, if that is a picture too."""
+        return Masked(self.picture.stem, self.picture, self.mask, partial(reading.read, self.mask)).read(
+            None
+        )[:2]
 
 
 def paired_by_name(pictures: Mapping[str, Path], masks: Mapping[str, Path]) -> list[MaskedPhoto]:

@@ -9,7 +9,6 @@ from segbench.formats.folders import files_in, folders_in, root_with
 from segbench.formats.images import IMAGE_SUFFIXES
 from segbench.formats.masks import MaskReading
 from segbench.tasks.base import Case, Support
-from segbench.tasks.segmentation.layout import read_masked
 
 _READING = MaskReading(object="all")
 _PUBLISHED = tuple(
@@ -41,7 +40,10 @@ def perseg(*, path: str = "") -> Dataset:
             paired_by_name(pictures, by_stem(files_in(root / "Annotations" / folder.name, {".png"}))),
             key=lambda photo: photo.picture != pictures["00"],
         )
-        cases += [Case(folder.name, photo.picture.stem, loader(example, photo)) for photo in others]
+        cases += [
+            Case(folder.name, photo.picture.stem, loader(example, photo), reading=_READING)
+            for photo in others
+        ]
     if not cases:
         raise InputError(f"{root}: holds no object with two photos, as Images/cat/00.jpg and 01.jpg.")
     subset = shortfall(objects=(len({case.group for case in cases}), 40))
@@ -50,4 +52,4 @@ def perseg(*, path: str = "") -> Dataset:
 
 
 def _read(photo: MaskedPhoto) -> Support:
-    return read_masked(photo.picture, photo.mask, _READING)[:2]
+    return photo.read(_READING)

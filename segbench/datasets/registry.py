@@ -111,6 +111,13 @@ def _open_path(text: str, given: Mapping[str, Any]) -> "Dataset":
         raise InputError(f"{error.filename or path}: {error.strerror}.") from None
     if path.name.lower() == FILE_NAME:
         return open_folder(path.parent, given)
+    if path.suffix.lower() == ".json":
+        # COCO and CVAT keep the file in annotations/, beside the pictures' folder.
+        file = path.absolute()
+        root = file.parents[file.parent.name.lower() == "annotations"]
+        return open_folder(root, {"annotations": file.relative_to(root).as_posix(), **given})
     if path.suffix.lower() != ".py":
-        raise InputError(f"{path}: a dataset is a folder or a .py file. Unpack an archive first.")
+        raise InputError(
+            f"{path}: a dataset is a folder, a .py file or COCO's .json file. Unpack an archive first."
+        )
     return open_file(path, given)

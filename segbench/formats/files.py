@@ -2,10 +2,12 @@
 
 import os
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,8 +17,12 @@ PathLike = str | os.PathLike[str]
 
 #: Of a picture, a mask or a flow field.
 MAX_PIXELS = 80_000_000
-#: Of a CSV or TOML file.
+#: Of a CSV, JSON or TOML file.
 MAX_TEXT_BYTES = 200_000_000
+_THREADS, _AT_ONCE = 4, 16
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @contextmanager
@@ -44,6 +50,24 @@ def writing(path: PathLike) -> Iterator[Path]:
         yield file
     except OSError as error:
         raise InputError(f"{file}: cannot be written: {_cause(error)}.") from error
+
+
+def read_each(read: Callable[[Item], Result], items: Sequence[Item]) -> list[Result | InputError]:
+    """What comes of reading each item: its result, or its error. Many items are read in threads."""
+
+    def some(start: int) -> list[Result | InputError]:
+        found: list[Result | InputError] = []
+        for item in items[start : start + _AT_ONCE]:
+            try:
+                found.append(read(item))
+            except InputError as error:
+                found.append(InputError(str(error)))  # The traceback would keep the file's pixels.
+        return found
+
+    if len(items) <= _AT_ONCE:
+        return some(0)
+    with ThreadPoolExecutor(_THREADS) as pool:
+        return list(chain.from_iterable(pool.map(some, range(0, len(items), _AT_ONCE))))
 
 
 def check_size(path: PathLike, width: int, height: int) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from hashlib import sha256
 from pathlib import Path
 from urllib.parse import unquote
@@ -19,10 +19,10 @@ _LONGEST_NAME = 200
 _DEEPEST = 3
 
 
-def entries(folder: Path) -> list[Path]:
+def entries(folder: Path, wanted: Callable[[os.DirEntry[str]], bool] = bool) -> list[Path]:
     """What a folder holds, in natural order (2 before 10), without hidden files and the like of Thumbs.db."""
     try:
-        names = [entry.name for entry in os.scandir(folder)]
+        names = [entry.name for entry in os.scandir(folder) if wanted(entry)]
     except OSError as error:
         raise InputError(f"{folder}: cannot be listed: {error.strerror}.") from None
     kept = (name for name in names if not name.startswith(".") and name.lower() not in _CLUTTER)
@@ -31,12 +31,30 @@ def entries(folder: Path) -> list[Path]:
 
 def folders_in(folder: Path) -> list[Path]:
     """The subfolders."""
-    return [entry for entry in entries(folder) if entry.is_dir()]
+    return entries(folder, os.DirEntry.is_dir)
 
 
 def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
     """The files with one of these endings, in any letter case."""
     return [entry for entry in entries(folder) if entry.suffix.lower() in suffixes]
+
+
+def walk(folder: Path, depth: int = _DEEPEST + 1) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder with the names in it. Any named folder is searched, so this must be quick on large ones."""
+    try:
+        listed = list(os.scandir(folder))
+    except OSError:  # Whichever layout needs the folder says so.
+        return
+    yield folder, [entry.name for entry in listed]
+    for sub in folders_in(folder) if depth and any(entry.is_dir() for entry in listed) else ():
+        yield from walk(sub, depth - 1)
+
+
+def files_under(folder: Path, suffixes: Collection[str]) -> Iterator[Path]:
+    """The files with one of these endings, up to four folders down."""
+    for sub, names in walk(folder):
+        if any(name.lower().endswith(tuple(suffixes)) for name in names):
+            yield from files_in(sub, suffixes)
 
 
 def nearest_folders(folder: Path, wanted: Callable[[Path], bool]) -> list[Path]:

@@ -66,10 +66,15 @@ def read_raster(path: PathLike) -> Raster:
     """Decode a picture at its full depth, and turn it as its EXIF orientation says."""
     # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles one that has an orientation.
     with reading(path, "a picture") as file, file.open("rb") as stream:
-        if (numbers := _tiff_numbers(file, stream)) is not None:
-            return array_raster(numbers, file)
-        with _open(file, stream) as image:
-            return _decode(file, image)
+        return decode_raster(stream, file)
+
+
+def decode_raster(stream: BinaryIO, file: Path) -> Raster:
+    """What `read_raster` returns, from bytes that lie in ``file``."""
+    if (numbers := _tiff_numbers(file, stream)) is not None:
+        return array_raster(numbers, file)
+    with _open(file, stream) as image:
+        return _decode(file, stream, image)
 
 
 def array_raster(array: np.ndarray, path: PathLike) -> Raster:
@@ -184,7 +189,7 @@ def border(image: np.ndarray) -> np.ndarray:
     return np.concatenate([image[0], image[-1], image[1:-1, 0], image[1:-1, -1]])
 
 
-def _decode(file: Path, image: ImageFile.ImageFile) -> Raster:
+def _decode(file: Path, stream: BinaryIO, image: ImageFile.ImageFile) -> Raster:
     check_size(file, *image.size)
     if image.format != "MPO" and getattr(image, "is_animated", False):
         raise _several_frames(file)
@@ -194,7 +199,7 @@ def _decode(file: Path, image: ImageFile.ImageFile) -> Raster:
     ImageOps.exif_transpose(image, in_place=True)
     alpha = _alpha(image)
     if deep_colour:
-        values = _deep_colour(file)
+        values = _deep_colour(stream)
         return Raster(values[..., 0] if deep_grey else values, 65535, alpha)
     if image.mode == "P":
         indices = np.asarray(image)
@@ -275,8 +280,11 @@ def _alpha(image: Image.Image) -> np.ndarray | None:
     return alpha if alpha.min() < 255 else None
 
 
-def _deep_colour(file: Path) -> np.ndarray:
+def _deep_colour(stream: BinaryIO) -> np.ndarray:
     """16-bit RGB, of which Pillow keeps the upper 8 bits only."""
     import cv2
 
-    return cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)[..., ::-1].copy()
+    stream.seek(0)
+    return cv2.imdecode(np.frombuffer(stream.read(), np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)[
+        ..., ::-1
+    ].copy()

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from segbench.errors import AmbiguousError
 from segbench.formats.files import PathLike
 from segbench.formats.images import Raster, as_grey, border
-from segbench.formats.masks import AmbiguousError
-from segbench.formats.masks.marks import to_marks
+from segbench.formats.masks.marks import Marks, to_marks
 from segbench.formats.masks.survey import survey
 
 #: A shade that takes this much of a picture's border is its background, whatever the rest of the set does.
@@ -31,16 +31,16 @@ def is_two_tone(image: np.ndarray) -> bool:
     return not found.photograph and len(found.labels) <= 2
 
 
-def light_part(image: np.ndarray) -> np.ndarray:
-    """What is nearer to a picture's brightest shade than to its darkest."""
-    level = image if image.ndim == 2 else image.max(axis=2)
-    low, high = level.min(), level.max()
-    return level > ((low + high) / 2 if low < high else 0)
+def to_silhouette(raster: Raster, path: PathLike, polarity: str) -> np.ndarray:
+    """The shape as bool (H, W). On a transparent ground it is what is drawn, whatever the polarity."""
+    marks = to_marks(raster, path, as_shown=True)
+    return _light_part(marks) != (polarity == "dark" and not marks.clear)
 
 
-def light_border(image: np.ndarray) -> float:
-    """The share of the border that is light."""
-    return float(border(light_part(image)).mean())
+def light_border(raster: Raster, path: PathLike) -> float | None:
+    """The share of the border that is light. None on a transparent ground."""
+    marks = to_marks(raster, path, as_shown=True)
+    return None if marks.clear else float(border(_light_part(marks)).mean())
 
 
 def settle_polarities(borders: Mapping[PathLike, float]) -> dict[PathLike, str]:
@@ -60,3 +60,14 @@ def settle_polarities(borders: Mapping[PathLike, float]) -> dict[PathLike, str]:
             )
         clear = {path: share > 0.5 for path, share in borders.items()}
     return {path: "dark" if clear.get(path, usual > 0.5) else "light" for path in borders}
+
+
+def _light_part(marks: Marks) -> np.ndarray:
+    """What is nearer to a picture's brightest shade than to its darkest."""
+    level = (
+        marks.level
+        if marks.palette is None or marks.kind != "index"
+        else marks.palette.max(axis=1)[marks.level]
+    )
+    low, high = float(level.min()), float(level.max())
+    return level > ((low + high) / 2 if low < high else 0)

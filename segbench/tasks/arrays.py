@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from segbench.errors import InputError
+from segbench.errors import AmbiguousError, InputError
 from segbench.formats.images import read_image
 from segbench.formats.masks import read_mask
+from segbench.formats.tensors import to_numpy
 
 
 def is_path(value: Any) -> bool:
@@ -17,7 +18,7 @@ def is_path(value: Any) -> bool:
 def numbers(value: Any, what: str) -> np.ndarray:
     """The value as a numeric array that is not empty."""
     try:
-        array = np.asarray(value)
+        array = np.asarray(to_numpy(value))
     except (TypeError, ValueError, RuntimeError):
         raise InputError(f"{what} must be one array; its parts differ in shape or type.") from None
     if array.dtype.kind not in "biuf" or not array.size:
@@ -50,9 +51,16 @@ def picture(value: Any, what: str) -> np.ndarray:
 
 def mask(value: Any, what: str, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray | None]:
     """A mask for a picture of ``shape``, and where it is valid."""
-    array, valid = read_mask(value) if is_path(value) else (numbers(value, what), None)
+    array, valid = _lone_mask(value) if is_path(value) else (numbers(value, what), None)
     if array.shape != shape[:2]:
         raise InputError(f"{what} must have its picture's shape, {shape[:2]}, not {array.shape}.")
     if array.dtype != bool and (array.max() not in (0, 1, 255) or not np.isin(array, (0, array.max())).all()):
         raise InputError(f"{what} must be bool, 0/1 or 0/255, but has other values. Threshold it.")
     return np.not_equal(array, 0, order="C"), valid
+
+
+def _lone_mask(path: Any) -> tuple[np.ndarray, np.ndarray | None]:
+    try:
+        return read_mask(path, polarity="light")
+    except AmbiguousError as error:
+        raise error.without_options() from None

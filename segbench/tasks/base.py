@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from segbench.errors import InvalidPredictionError
+from segbench.formats.tensors import to_numpy
 
 Support = tuple[np.ndarray, ...]
 Extras = dict[str, Any]
@@ -44,11 +45,18 @@ class Case:
     """A case's identifiers, unique as a pair, and the way to its content.
 
     ``load`` may be called more than once, and from several threads at a time.
+
+    Attributes
+    ----------
+    filed_as : the folder and name of its truth's file. A saved prediction may be named so too.
+    reading : how that file is read, such as a `MaskReading`. Saved predictions follow it.
     """
 
     group: str
     name: str
     load: Callable[[], Sample]
+    filed_as: tuple[str, str] | None = field(default=None, kw_only=True)
+    reading: Any = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -100,6 +108,7 @@ class Task(ABC):
 
         In a batch, an extra that is a list or an array with one entry per query is shared out.
         """
+        returned = to_numpy(returned)
         with_extras = isinstance(returned, tuple) and len(returned) == 2 and isinstance(returned[1], Mapping)
         value, extras = (returned[0], dict(returned[1])) if with_extras else (returned, {})
         if self.batch is None:

@@ -5,13 +5,14 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from segbench.errors import InputError
+from segbench.errors import AmbiguousError, InputError, unknown
 from segbench.formats.folders import entries, normal
 from segbench.formats.images import IMAGE_SUFFIXES, write_image
+from segbench.spec import Parameter, bind, format_value
 from segbench.tasks.base import Case, Sample, Support
 
 Options = Mapping[str, Any]
@@ -19,6 +20,7 @@ Options = Mapping[str, Any]
 Key = tuple[str, str]
 #: The most problems that one message spells out.
 LISTED_PROBLEMS = 200
+OPTIONS_HINT = "A dataset's options follow its name, after a colon."
 # Files that people keep beside their data, and that cannot be meant as data.
 _NOTES = {"", ".txt", ".md", ".csv", ".json", ".toml", ".yaml", ".yml", ".xml", ".xmp", ".log", ".py", ".m"}
 
@@ -38,6 +40,8 @@ class Problems:
         """Note an `InputError` of the block, and carry on after it."""
         try:
             yield
+        except AmbiguousError as error:
+            self.add(f"{error} {OPTIONS_HINT}")
         except InputError as error:
             self.add(str(error))
 
@@ -51,8 +55,13 @@ class Problems:
             lines = [f"{self.folder} has {len(found)} problems:", *found[:LISTED_PROBLEMS], *more]
             raise InputError("\n  ".join(lines))
 
-    def by_stem(self, folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> dict[str, Path]:
-        """A folder's data files by name. Namesakes, subfolders and files of other kinds are problems."""
+    def by_stem(
+        self, folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES, beside: Path | None = None
+    ) -> dict[str, Path]:
+        """A folder's data files by name.
+
+        Namesakes, files of other kinds and any subfolder but ``beside`` are problems.
+        """
         files: dict[str, Path] = {}
         with self.noting():
             for entry in entries(folder):
@@ -60,6 +69,8 @@ class Problems:
                 if suffix in suffixes:
                     if (first := files.setdefault(normal(entry.stem), entry)) != entry:
                         self.add(f"{entry}: has the same name as {first.name}. Keep one of them.")
+                elif entry == beside:
+                    continue
                 elif entry.is_dir():
                     self.add(f"{entry}: a folder where only pictures are expected.")
                 elif suffix not in _NOTES:
@@ -85,6 +96,22 @@ class Problems:
         return found
 
 
+def bind_options(name: str, defaults: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The given options that differ from the defaults. All are flags, or else numbers or words."""
+    flags = {key for key, value in defaults.items() if isinstance(value, bool)}
+    for key in given.keys() - defaults.keys():
+        raise unknown(f"option of {name}", key, defaults)
+    parameters = {key: Parameter(False if key in flags else None, required=True) for key in given}
+    bound = bind(
+        name,
+        parameters,
+        {key: format_value(value) if key == "range" else str(value) for key, value in given.items()},
+    )
+    # bind reads "none" as None, which here would mean the default rule and not "no void".
+    bound = {key: "none" if key == "void" and value is None else value for key, value in bound.items()}
+    return {key: value for key, value in bound.items() if value != defaults[key]}
+
+
 def read_all(*readers: Callable[[], Any]) -> list[Any]:
     """The result of each reader, or one error with a line for each that failed."""
     results, faults = [], []
@@ -98,12 +125,41 @@ def read_all(*readers: Callable[[], Any]) -> list[Any]:
     return results
 
 
+class Scanned(NamedTuple):
+    """A folder's cases, and how its files are read, in a line."""
+
+    cases: list[Case]
+    reading: str = ""
+
+
+class Listed(NamedTuple):
+    """What finding and reading a saved prediction needs of a `Case`."""
+
+    key: Key
+    filed_as: Key | None = None
+    reading: Any = None
+
+
 @dataclass(frozen=True)
 class Saved:
-    """Predictions made elsewhere: a reader for each case that has one, and what belongs to no case."""
+    """Predictions made elsewhere: a reader for each case that has one, and what belongs to no case.
+
+    ``reading`` says in a line how they are read. Another reading of the same files must give another line.
+    """
 
     readers: dict[Key, Callable[[Sample], np.ndarray]]
     strays: list[str]
+    reading: str = ""
+
+
+@dataclass(frozen=True)
+class Keys:
+    """Which keys of a generator's items hold pictures, masks and flows. ``stacks`` hold many pictures."""
+
+    pictures: tuple[str, ...] = ()
+    masks: tuple[str, ...] = ()
+    flows: tuple[str, ...] = ()
+    stacks: tuple[str, ...] = ()
 
 
 class Writer(ABC):
@@ -126,6 +182,9 @@ class Layout(ABC):
     pattern: str
     #: The options of a folder, with their defaults.
     options: Mapping[str, Any]
+    #: The options of `segbench.score` that apply to its predictions.
+    saved_options: tuple[str, ...] = ()
+    keys = Keys()
     writer: type[Writer]
     #: The names of the annotations that its files hold, and that generators may yield.
     annotations: tuple[str, ...] = ()
@@ -138,7 +197,7 @@ class Layout(ABC):
         """Whether the folder is evidently meant to be in this layout, faults aside."""
 
     @abstractmethod
-    def scan(self, folder: Path, options: Options, problems: Problems) -> list[Case]:
+    def scan(self, folder: Path, options: Options, problems: Problems) -> Scanned:
         """The folder's cases. Faults that loading a case would not show are added to ``problems``."""
 
     @abstractmethod
@@ -154,8 +213,8 @@ class Layout(ABC):
         return sample
 
     @abstractmethod
-    def saved(self, path: Path, keys: Sequence[Key]) -> Saved:
-        """Find the saved predictions for these cases."""
+    def saved(self, path: Path, cases: Sequence[Listed], options: Options) -> Saved:
+        """Find the saved predictions for these cases, and settle how they are read."""
 
     def write_support(self, files: Sequence[Path], support: Support) -> None:
         """Write the support for an external program: a file for each argument."""

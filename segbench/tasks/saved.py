@@ -2,29 +2,30 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
-from functools import partial
+from collections.abc import Collection, Sequence
 from pathlib import Path
-
-import numpy as np
 
 from segbench.errors import InputError
 from segbench.formats.folders import entries, file_name, normal
-from segbench.tasks.base import Sample
-from segbench.tasks.layout import Key, Problems, Saved
+from segbench.tasks.layout import Key, Listed, Problems
 
 
 def saved_files(
-    folder: Path, keys: Sequence[Key], suffixes: Collection[str], read: Callable[[Path, Sample], np.ndarray]
-) -> Saved:
-    """Find ``GROUP/CASE.ext`` for each case, or just ``CASE.ext`` where no other case has that name."""
+    folder: Path, cases: Sequence[Listed], suffixes: Collection[str]
+) -> tuple[dict[Key, Path], list[str]]:
+    """The file of each case that has one, and the files that belong to no case.
+
+    It is ``GROUP/CASE.ext``, or just ``CASE.ext`` where no other case has that name. Failing that, it is
+    named as the case's truth is, which may stand for several cases.
+    """
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder. Predictions for this task are one file for each case.")
-    namesakes = Counter(name for _, name in keys)
-    places: dict[tuple[str, ...], Key] = {
-        (file_name(group), file_name(name)): (group, name) for group, name in keys
+    own = _places({case.key for case in cases})
+    places = own | {
+        place: key
+        for place, key in _places({case.filed_as for case in cases if case.filed_as}).items()
+        if place not in own
     }
-    places |= {(file_name(name),): (group, name) for group, name in keys if namesakes[name] == 1}
     found: dict[Key, Path] = {}
     strays = []
     problems = Problems(folder)
@@ -37,4 +38,20 @@ def saved_files(
             elif (first := found.setdefault(key, file)) != file:
                 problems.add(f"{file}: is for the same case as {first}. Keep one of them.")
     problems.raise_any()
-    return Saved({key: partial(read, file) for key, file in found.items()}, strays)
+    files = {
+        case.key: its
+        for case in cases
+        if (its := found.get(case.key) or found.get(case.filed_as or case.key))
+    }
+    used = set(files.values())
+    return files, strays + [
+        os.fspath(file.relative_to(folder)) for file in found.values() if file not in used
+    ]
+
+
+def _places(keys: Collection[Key]) -> dict[tuple[str, ...], Key]:
+    namesakes = Counter(name for _, name in keys)
+    places: dict[tuple[str, ...], Key] = {
+        (file_name(group), file_name(name)): (group, name) for group, name in keys
+    }
+    return places | {(file_name(name),): (group, name) for group, name in keys if namesakes[name] == 1}

@@ -56,7 +56,9 @@ def test_flow_slips(check, spoil, slip):
         (lambda mask: mask, None),
         (lambda mask: ~mask, "inverted"),
         (lambda mask: mask.T, "x and y are swapped"),
-        (lambda mask: mask * 0.9, "threshold"),
+        (lambda mask: mask * 0.9, None),
+        (lambda mask: mask * 9.0 - 4, "threshold"),
+        (lambda mask: mask[::-1], "upside down"),
         (lambda mask: mask[:160, :200], "template's shape"),
     ],
 )
@@ -87,3 +89,25 @@ def test_label_slips(check, spoil, slip):
 def test_a_poor_answer_is_a_note_and_no_slip():
     (found,) = segbench.check("identity")
     assert found.ok and "came back as (0, 0)" in found.notes[0]
+
+
+@pytest.mark.parametrize("level", [0.4, 0.5, 0.6])
+def test_a_right_method_is_not_accused_for_a_chance_answer(check, level):
+    def centred(reference, target):
+        shift = np.argwhere(target > level).mean(axis=0) - np.argwhere(reference > level).mean(axis=0)
+        return np.broadcast_to(shift[1::-1], (*reference.shape[:2], 2))
+
+    assert check(centred, "matching").ok
+
+
+def test_a_timid_flow_is_not_called_normalised(check):
+    assert check(lambda reference, target: np.tile([0.1, 0.05], (*reference.shape[:2], 1)), "matching").ok
+
+
+def test_confused_classes_are_not_called_a_wrong_order(check):
+    def turned(train_images, train_labels, test_images):
+        distances = np.abs(test_images.swapaxes(1, 2)[:, None] - train_images).sum(axis=(2, 3))
+        return train_labels[distances.argmin(axis=1)]
+
+    found = check(turned, "recognition")
+    assert found.ok and found.notes

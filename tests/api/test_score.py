@@ -1,7 +1,11 @@
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
 import pytest
+from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 import segbench
 from segbench import InputError
@@ -75,3 +79,129 @@ def test_labels_as_a_spreadsheet_leaves_them(tmp_path, score):
     file.write_text("case,label\ntwin,1\n")
     with pytest.raises(InputError, match="1/twin or 2/twin"):
         score(figures, file)
+
+
+def paletted(indices):
+    image = Image.fromarray(np.uint8(indices))
+    image.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0, *[64, 0, 128] * 252, 224, 224, 192])
+    return image
+
+
+# From an object, another one and a void to a mask, with the options that it needs.
+TRUTHS = {
+    "": lambda one, other, void: np.uint8(np.where(void, 128, 255 * one)),
+    ":void=none": lambda one, other, void: np.uint8(1 + one),
+    ":polarity=dark": lambda one, other, void: ~one,
+    ":object=2": lambda one, other, void: paletted(np.where(void, 255, np.where(one, 2, other))),
+    ":object=all": lambda one, other, void: paletted(np.where(void, 255, np.where(one, 2, other))),
+    ":object=1,void=9": lambda one, other, void: np.uint16(np.where(void, 9, np.where(one, 1, 300 * other))),
+    ":object=#008000": lambda one, other, void: paletted(np.where(one, 2, other)).convert("RGB"),
+    ":threshold=40": lambda one, other, void: np.uint8(gaussian_filter(one * 200.0, 3)),
+}
+
+
+@pytest.mark.parametrize("options", TRUTHS)
+@pytest.mark.parametrize("seed", range(2))
+def test_a_datasets_own_masks_score_perfectly(tmp_path, score, options, seed):
+    random = np.random.default_rng(seed)
+    (tmp_path / "set/masks").mkdir(parents=True)
+    for name, level in enumerate([0, 0, 9, 0.02, -9]):  # some plain, one empty and one full
+        field, second = (gaussian_filter(random.normal(size=(40, 50)), 3) for _ in range(2))
+        field[:, [0, -1]] = field[[0, -1]] = -1
+        mask = TRUTHS[options](field > level, second > 0.05, (field <= level) & (field > level - 0.02))
+        (mask if isinstance(mask, Image.Image) else Image.fromarray(mask)).save(
+            tmp_path / f"set/masks/{name}.png"
+        )
+        write_image(tmp_path / f"set/images/{name}.png", random.random((40, 50, 3)))
+    scores = score(f"{tmp_path}/set{options}", tmp_path / "set/masks").scores
+    assert list(scores["status"]) == ["ok"] * 4 and set(scores["jaccard"]) == {1}
+
+
+@pytest.mark.parametrize("suffix", ["flo", "png", "pfm", "npy"])
+def test_a_datasets_own_sparse_flow_scores_perfectly(tmp_path, score, suffix):
+    flow = np.where(np.random.default_rng(0).random((20, 30, 1)) < 0.7, np.nan, FLOW)
+    for name in ("set/a/flow", "p/a"):
+        write_flow(tmp_path / f"{name}.{suffix}", flow)
+    for name in ("reference", "target"):
+        write_image(tmp_path / f"set/a/{name}.png", np.random.default_rng(0).random((20, 30)))
+    assert score(tmp_path / "set", tmp_path / "p").scores[["status", "epe"]].values.tolist() == [["ok", 0]]
+    write_flow(tmp_path / f"p/a.{suffix}", flow[::-1])
+    assert "where the truth is known" in score(tmp_path / "set", tmp_path / "p").failures["reason"].iloc[0]
+
+
+@pytest.mark.parametrize(("year", "groups"), [(2016, {"clip": [1, 2]}), (2017, {"clip-1": 1, "clip-2": 2})])
+def test_davis_results_in_one_file_or_one_for_each_object(tmp_path, score, year, groups):
+    labels = BOX + 2 * np.roll(BOX, 7, axis=0) + 255 * np.roll(BOX, -7, axis=0)
+    (tmp_path / "Annotations/480p/clip").mkdir(parents=True)
+    for frame in ("00000", "00001", "00002"):
+        write_image(tmp_path / f"JPEGImages/480p/clip/{frame}.jpg", BOX)
+        paletted(labels).save(tmp_path / f"Annotations/480p/clip/{frame}.png")
+        for group, numbers in groups.items():
+            write_image(tmp_path / f"each/{group}/{frame}.png", np.uint8(np.isin(labels, numbers)))
+    for folder in ("Annotations/480p", "each"):
+        scores = score(f"davis:path={tmp_path},year={year}", tmp_path / folder).scores
+        assert list(scores["jaccard"]) == [1] * len(groups)
+
+
+@pytest.mark.parametrize(
+    ("spec", "truth"),
+    [
+        ("davis", "davis2016/Annotations/480p"),
+        ("davis:path={}/davis345,year=2017,clips=tennis/bmx-bumps", "davis345/Annotations/480p"),
+        ("{}/grabcut", "grabcut/boundary_GT"),
+        ("{}/msrc", "msrc/cow/GroundTruth"),
+        ("kitti", "kitti/training/flow_occ"),
+    ],
+)
+def test_real_truth_scores_perfectly(data, score, spec, truth):
+    scores = score(spec.format(data), data / truth, limit=8).scores
+    assert set(scores["status"]) == {"ok"}
+    assert set(scores["epe"]) == {0} if spec == "kitti" else set(scores["jaccard"]) == {1}
+
+
+def test_what_is_ambiguous_is_refused_once_with_an_option_of_the_command(tmp_path):
+    def run(*options):
+        arguments = ["score", "set", "--predictions", "p", "--name", "a", *options]
+        return subprocess.run(
+            [sys.executable, "-m", "segbench", *arguments], cwd=tmp_path, text=True, capture_output=True
+        )
+
+    for name in "abc":
+        write_image(tmp_path / f"set/images/{name}.png", BOX)
+        write_image(tmp_path / f"set/masks/{name}.png", BOX)
+        write_image(tmp_path / f"p/{name}.png", BOX * np.uint8(77))
+    refused = run()
+    assert refused.returncode == 2 and refused.stderr.count("--object=77") == 1
+    assert not (tmp_path / "results").exists()
+    done = run("--object=77")
+    assert done.returncode == 0 and "Read as: object = 255, void = none, 0 of 3 empty" in done.stdout
+    for text in (done.stdout, (tmp_path / "results/index.html").read_text()):
+        assert "a, read as: object = 77, 0 of 2 empty" in text
+
+
+def test_another_reading_of_the_same_files_is_another_version(tmp_path, score):
+    for name in "ab":
+        write_image(tmp_path / f"set/images/{name}.png", BOX)
+        write_image(tmp_path / f"set/masks/{name}.png", BOX)
+    first, second, again = (
+        score(tmp_path / "set", tmp_path / "set/masks", **options)
+        for options in ({}, {"polarity": "dark"}, {})
+    )
+    found = [
+        (run.scores["jaccard"].item(), run.methods["set", "theirs"].version) for run in (first, second, again)
+    ]
+    assert found == [(1, 1), (0, 2), (1, 1)]
+
+
+def test_channels_first(tmp_path, score):
+    @segbench.dataset("matching")
+    def pairs():
+        yield {"reference": BOX, "target": BOX, "truth": FLOW}
+
+    (tmp_path / "p").mkdir()
+    np.save(tmp_path / "p/0.npy", FLOW.transpose(2, 0, 1))
+    with pytest.raises(InputError, match="channels=first"):
+        score(pairs, tmp_path / "p")
+    assert list(score(pairs, tmp_path / "p", channels="first").scores["epe"]) == [0]
+    with pytest.raises(InputError, match="object does not apply"):
+        score(pairs, tmp_path / "p", object=1)

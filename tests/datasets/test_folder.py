@@ -85,7 +85,7 @@ def test_options_and_dataset_toml(cups):
     for file in [cups / "template_mask.png", *(cups / "Masks").iterdir()]:
         Image.fromarray(labels).save(file)
     assert "object=1" in problems(cups.parent)
-    assert "shows no object (3)" in problems(f"{cups.parent}:object=3")
+    assert "shows no object (object = 3)" in problems(f"{cups.parent}:object=3")
     assert "Did you mean 'void'" in problems(f"{cups.parent}:viod=3")
     assert open_dataset(f"{cups.parent}:void=255,object=2").name == "my cups:object=2,void=255"
     toml = cups.parent / "dataset.toml"
@@ -164,3 +164,26 @@ def test_what_is_no_dataset(tmp_path):
     assert "usps:key=value" in problems("usps:loo")
     assert "Did you mean 'split'" in problems("digits:splt=dev")
     assert "@segbench.dataset" in problems(lambda: [])
+
+
+def write_pair(folder, picture):
+    for part in ("reference", "target"):
+        write_image(folder / f"{part}.png", picture)
+
+
+@pytest.mark.parametrize("sigma", [0.7, 1, 2])
+def test_sparse_grey_spots_are_no_silhouette(tmp_path, sigma):
+    spots = gaussian_filter((np.random.default_rng(0).random((128, 128)) < 0.002) * 1.0, sigma)
+    write_pair(tmp_path / "light", spots / spots.max())
+    write_pair(tmp_path / "dark", 1 - spots / spots.max())
+    assert open_dataset(tmp_path).reading.startswith("kind = picture")
+    np.testing.assert_allclose(loaded(tmp_path)["light/light"].query, spots / spots.max(), atol=1e-4)
+
+
+def test_a_tightly_cropped_silhouette_follows_its_set(tmp_path):
+    cropped = np.ones_like(BOX)
+    cropped[:8, :12] = False
+    for name, shape in {"a": BOX, "b": BOX.T, "c": cropped}.items():
+        write_pair(tmp_path / name, ~shape)
+    assert open_dataset(tmp_path).reading == "kind = silhouette, polarity = dark"
+    assert np.array_equal(loaded(tmp_path)["c/c"].query, cropped)

@@ -5,6 +5,7 @@ import pytest
 
 import segbench
 from segbench import InputError, open_dataset
+from segbench.formats.images import write_image
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (8, 9), np.uint8)
 CASE = {"template": PICTURE, "mask": PICTURE > 99, "image": PICTURE, "truth": PICTURE > 9}
@@ -99,3 +100,35 @@ def test_recognition_takes_a_stack():
 def test_slips_are_named(item, cause):
     with pytest.raises(InputError, match=f"dataset mine, item 1: .*{cause}"):
         list(yielding("segmentation", CASE, item).cases)
+
+
+def test_mask_files_have_one_reading_whose_options_follow_the_name(tmp_path):
+    box = np.pad(np.ones((4, 5), np.uint8), 2)
+    for label in (1, 2):
+        write_image(tmp_path / f"{label}.png", box * np.uint8(label))
+
+    @segbench.dataset("segmentation")
+    def files():
+        yield CASE | {"mask": tmp_path / "1.png", "truth": tmp_path / "1.png"}
+        yield CASE | {"mask": box, "truth": tmp_path / "2.png"}
+        yield CASE | {"mask": box, "truth": 2 - box}
+
+    with pytest.raises(InputError, match="object=1"):
+        open_dataset(files)
+    opened = open_dataset(files, object=1)
+    assert [case.load().truth.sum() for case in opened.cases] == [20, 0, 20]
+    assert (opened.name, opened.reading) == ("files:object=1", "object = 1, void = none, 1 of 2 empty")
+
+
+def test_deep_arrays_have_one_range_and_flows_may_be_channels_first():
+    @segbench.dataset("matching")
+    def frames():
+        for gain in (1, 16):
+            picture = PICTURE * np.uint16(gain)
+            yield {"reference": picture, "target": picture, "truth": np.indices(PICTURE.shape)}
+
+    with pytest.raises(InputError, match="channels=first"):
+        open_dataset(frames)
+    dim, _ = (case.load() for case in open_dataset(frames, channels="first", order="yx").cases)
+    np.testing.assert_allclose(dim.query, PICTURE / 4095, atol=1e-6)
+    assert dim.truth[2, 5].tolist() == [5, 2]

@@ -4,7 +4,8 @@ import pytest
 from segbench.errors import InputError
 from segbench.formats.images import write_image
 from segbench.tasks import get_task
-from segbench.tasks.matching.layout import LAYOUT, MAX_SIDE, read_pair
+from segbench.tasks.matching.layout import LAYOUT
+from segbench.tasks.matching.pictures import MAX_SIDE, read_pair
 
 
 def test_the_longest_side_can_be_scored_and_drawn():

@@ -1,5 +1,7 @@
 """Oxford and MPEG-7: small copies of the full downloads, then the real files."""
 
+import shutil
+
 import numpy as np
 import pytest
 
@@ -41,3 +43,12 @@ def test_real_segmentation_sets(data, spec):
     for case in dataset.cases:
         sample = case.load()
         assert sample.truth.shape == sample.query.shape[:2] and 0 < sample.truth.mean() < 0.5
+
+
+def test_every_shape_of_the_mpeg7_archive_is_read(data, tmp_path):
+    shutil.unpack_archive(data / "mpeg7/MPEG7dataset.zip", tmp_path)
+    cases = open_dataset("mpeg7", path=tmp_path, targets=19).cases
+    assert len(cases) == 70 * 19
+    for case in cases:
+        sample = case.load()
+        assert all(0.005 < shape.mean() < 0.65 for shape in (sample.support[0], sample.query)), case.name

@@ -4,6 +4,7 @@ import zlib
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from segbench import InputError
@@ -69,6 +70,13 @@ def test_exif_orientation_turns_pictures_and_masks(tmp_path, tag, suffix):
     Image.fromarray(STORED[tag](upright) * np.uint8(255)).save(file, exif=exif)
     np.testing.assert_array_equal(read_image(file) > 0.5, upright)
     np.testing.assert_array_equal(read_mask(file)[0], upright)
+
+
+@pytest.mark.parametrize("tag", STORED)
+def test_orientation_turns_a_tiff_of_floats(tmp_path, tag):
+    upright = RGB[..., 0] / 255
+    tifffile.imwrite(tmp_path / "a.tif", STORED[tag](upright), extratags=[(274, "H", 1, tag)])
+    np.testing.assert_allclose(read_image(tmp_path / "a.tif"), upright, atol=1e-6)
 
 
 @pytest.mark.parametrize("suffix", [".png", ".jpg", ".bmp", ".gif", ".tif", ".ppm"])

@@ -6,7 +6,7 @@ from scipy.ndimage import binary_dilation, gaussian_filter
 
 from segbench import InputError
 from segbench.formats.masks import read_mask, write_mask
-from segbench.tasks.matching.layout import read_pair
+from segbench.tasks.matching.pictures import read_pair
 
 Y, X = np.indices((60, 80))
 MASK = np.hypot(Y - 28, X - 30) < 17

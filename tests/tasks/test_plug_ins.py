@@ -58,7 +58,7 @@ def cases():
 LAYOUT = """
 import numpy as np
 from segbench.tasks.base import Case, Sample
-from segbench.tasks.layout import Layout
+from segbench.tasks.layout import Layout, Scanned
 
 class Lines(Layout):
     pattern, options = "COUNT.txt", {}
@@ -70,7 +70,7 @@ class Lines(Layout):
         def load(file):
             return lambda: Sample((np.ones(1),), np.loadtxt(file), np.array(int(file.stem)))
 
-        return [Case("all", file.stem, load(file)) for file in sorted(folder.glob("*.txt"))]
+        return Scanned([Case("all", file.stem, load(file)) for file in sorted(folder.glob("*.txt"))])
 
     support = samples = saved = read_output = None
 

@@ -9,7 +9,7 @@ from scipy.ndimage import binary_fill_holes
 from segbench.datasets.leaves.painting import DIAMETER, SIDE, Cutout
 from segbench.datasets.leaves.pose import HEIGHT, WIDTH
 from segbench.datasets.leaves.species import enclosing_circle
-from segbench.errors import InputError
+from segbench.errors import AmbiguousError, InputError
 from segbench.formats.files import check_same_size
 from segbench.formats.images import IMAGE_SUFFIXES, as_rgb, border, read_image, read_raster, to_image
 from segbench.formats.masks import read_mask
@@ -65,7 +65,10 @@ def read_cutout(file: Path) -> Cutout:
         if other.stem.lower() == file.stem.lower() + _MASK_ENDING and other.suffix.lower() in IMAGE_SUFFIXES
     ]
     if masks:
-        mask, _ = read_mask(masks[0])
+        try:
+            mask, _ = read_mask(masks[0])
+        except AmbiguousError as error:
+            raise error.without_options() from None
         check_same_size(masks[0], mask.shape, file, image.shape)
     else:
         mask = _off_plain_ground(image, file) if raster.alpha is None else raster.alpha > 127

@@ -9,11 +9,10 @@ from segbench.formats.files import PathLike
 from segbench.formats.images import save
 from segbench.formats.masks.marks import MASK_SUFFIXES
 from segbench.formats.masks.reading import MaskReading, Value, check_options
-from segbench.formats.masks.settling import AmbiguousError, settle_masks
+from segbench.formats.masks.settling import settle_masks
 
 __all__ = [
     "MASK_SUFFIXES",
-    "AmbiguousError",
     "MaskReading",
     "Value",
     "check_options",

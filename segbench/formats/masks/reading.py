@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from segbench.errors import InputError, unknown
 from segbench.formats.files import PathLike
+from segbench.formats.images import Raster
 from segbench.formats.masks.marks import JPEG_NOISE, Label, Marks, read_stored, to_marks
 from segbench.ranges import check_real
 
@@ -36,7 +37,8 @@ class MaskReading:
     aliases : further values of the object, in other kinds of file.
     others : the set's labels that are neither object, background nor void.
     cut_outs : the masks are their alpha channels, so an opaque one fills its picture.
-    kinds : the kinds of file that the set has.
+    kinds : the kinds of file that the set has, each with whether it is soft.
+    group_labels : the labels of each class, if they differ between classes.
     remark : what else was seen in the set, for the reading line.
     """
 
@@ -49,7 +51,8 @@ class MaskReading:
     aliases: tuple[Value | Label, ...] = ()
     others: tuple[Value | Label, ...] = ()
     cut_outs: bool = False
-    kinds: tuple[str, ...] = ()
+    kinds: tuple[tuple[str, bool], ...] = ()
+    group_labels: tuple[tuple[Label, ...], ...] = ()
     remark: str = ""
 
     def __str__(self) -> str:
@@ -69,10 +72,21 @@ class MaskReading:
             return f"{'up to' if dark else 'above'} half of full scale"
         return str(self.background) if dark else listed(self.tones, " or ")
 
+    def of_group(self, index: int) -> "MaskReading":
+        """What the predictions for one class follow. The labels of other classes are other objects."""
+        if not self.group_labels or not (own := self.group_labels[index]):
+            return self
+        others = tuple(tone for tone in self.tones if tone not in own)
+        return replace(self, object=str(own[0]), aliases=own, others=others, tones=(), group_labels=())
+
     def read(self, path: PathLike) -> tuple[np.ndarray, np.ndarray | None]:
         """A mask as bool (H, W), and where it is valid (None if it has no void pixels)."""
+        return self.decode(read_stored(path), path)
+
+    def decode(self, raster: Raster, path: PathLike) -> tuple[np.ndarray, np.ndarray | None]:
+        """What `read` returns, from a file's stored numbers."""
         cut_out = self.object in (None, "all") and self.threshold is None
-        return self.split(to_marks(read_stored(path), path, as_shown=bool(self.polarity), cut_out=cut_out))
+        return self.split(to_marks(raster, path, as_shown=bool(self.polarity), cut_out=cut_out))
 
     def split(self, marks: Marks) -> tuple[np.ndarray, np.ndarray | None]:
         """What `read` returns, from a file's pixels."""

@@ -7,30 +7,14 @@ from typing import NoReturn
 
 import numpy as np
 
-from segbench.errors import InputError
+from segbench.errors import AmbiguousError
 from segbench.formats.files import PathLike
-from segbench.formats.masks.marks import JPEG_NOISE, SMALL_LABELS, Label
+from segbench.formats.masks.marks import JPEG_NOISE, SMALL_LABELS, Label, Marks
 from segbench.formats.masks.reading import BLACK, MaskReading, Value, check_options, listed, matches
 from segbench.formats.masks.survey import Survey, survey_files
 
 #: The labels of each file, after those that stand for the same have been merged.
 Shown = dict[PathLike, list[Label]]
-
-
-class AmbiguousError(InputError):
-    """The masks can be read in more than one way. ``advice`` has ``{set}`` before each option."""
-
-    def __init__(self, cause: str, advice: str) -> None:
-        super().__init__(f"{cause} {advice.format(set='')}")
-        self.cause, self.advice = cause, advice
-
-    def for_command(self) -> InputError:
-        """The error, with the options as a command takes them."""
-        return InputError(f"{self.cause} {self.advice.format(set='--')}")
-
-    def without_options(self) -> InputError:
-        """The error, for where there are no options to give."""
-        return InputError(f"{self.cause} It must show one white object on black.")
 
 
 def settle_masks(
@@ -63,7 +47,7 @@ def settle_masks(
         void_value: Value | Label = None if str(usual) == str(object) else usual
     else:
         void_value = None if void == "none" else void
-    kinds = tuple(sorted({item.shades.kind for item in surveys}))
+    kinds = tuple(sorted({(item.shades.kind, item.soft) for item in surveys}))
     reading = MaskReading(object, void_value, threshold, polarity, kinds=kinds)
     if threshold is None and surveys:
         reading = _with_object(reading, surveys, files)
@@ -71,7 +55,7 @@ def settle_masks(
             if not all(item.shades.inverted for item in surveys):
                 refuse_polarity(reading, surveys)
             return settle_masks(files, object=object, void=void, polarity="light")
-    return replace(reading, remark=remark([(reading, item) for item in surveys]))
+    return replace(reading, remark=remark([(reading, item) for item in surveys]) if surveys else "")
 
 
 def shown_labels(surveys: Sequence[Survey], void: Value | Label = None) -> Shown:
@@ -87,9 +71,14 @@ def shown_labels(surveys: Sequence[Survey], void: Value | Label = None) -> Shown
     return {item.path: shown[item.path] for item in surveys}
 
 
+def pixel_of(item: Survey, label: Label) -> Marks:
+    """A pixel of this label, as the file would hold it."""
+    return item.shades.swatch(np.array([label.value]))
+
+
 def has_value(item: Survey, label: Label, value: Value | Label) -> bool:
     """Whether an option's value names this label of a file."""
-    return bool(matches(item.shades.swatch(np.array([label.value])), value).all())
+    return bool(matches(pixel_of(item, label), value).all())
 
 
 def colour_of(item: Survey, label: Label) -> str | None:
@@ -113,7 +102,9 @@ def are_one_object(labels: Iterable[Label]) -> bool:
     """Whether labels that no file shows together differ by their encoding only, as 1 and 255 do."""
     by_kind = defaultdict(set)
     for label in labels:
-        by_kind[label.kind].add((1,) if label.is_white else label.value)
+        by_kind["grey" if label.kind in ("deep", "share") else label.kind].add(
+            (1,) if label.is_white else label.value
+        )
     return all(len(values) == 1 for values in by_kind.values())
 
 
@@ -181,43 +172,49 @@ def _with_object(
     reading: MaskReading, surveys: Sequence[Survey], groups: list[list[PathLike]]
 ) -> MaskReading:
     """The reading with its background, and with the object's values."""
+    if reading.object is None and are_cut_outs(surveys):
+        return replace(reading, cut_outs=True)
+    shown = shown_labels(surveys, reading.void)
+    if reading.object not in (None, "all"):
+        return with_choice(reading, surveys, shown)
+    refuse_signed(surveys)
+    refuse_photographs(surveys)
+    refuse_faint_jpegs(surveys)
+    ground = background(shown, every=reading.object == "all", dark=reading.polarity == "dark")
+    if reading.object == "all":
+        return replace(reading, background=ground)
+    objects = [label for label in all_labels(shown) if label.value != ground.value]
+    of_groups = [
+        {label for file in group for label in shown.get(file, ()) if label.value != ground.value}
+        for group in groups
+    ]
+    several = any(sum(label.value != ground.value for label in own) > 1 for own in shown.values())
+    if several or not all(map(are_one_object, of_groups)):
+        refuse_labels(shown, objects, void=True)
+    if len(objects) > 1:
+        refuse_uniform(shown, objects, objects)
+    reading = replace(reading, background=ground, tones=_with_peaks(objects, surveys))
+    if are_one_object(objects) or reading.polarity == "dark":
+        return reading
+    return replace(reading, group_labels=tuple(tuple(sorted(labels)) for labels in of_groups))
+
+
+def are_cut_outs(surveys: Sequence[Survey]) -> bool:
+    """Whether the masks are alpha channels. One that is opaque throughout shows a picture or nothing."""
     outlined = [
         item for item in surveys if not item.shades.opaque or (len(item.labels) > 1 and not item.photograph)
     ]
-    if (
-        reading.object is None
-        and outlined
-        and all(item.shades.clear and item.shades.kind == "share" for item in outlined)
-    ):
-        return replace(reading, cut_outs=True)
-    shown = shown_labels(surveys, reading.void)
-    labels = all_labels(shown)
-    dark = reading.polarity == "dark"
-    ground = background(shown)
-    if dark and labels and (reading.object == "all" or len({label.value for label in labels}) > 2):
-        ground = (
-            ground if all(len(own) <= 2 for own in shown.values()) and reading.object is None else labels[-1]
-        )
-    objects = [label for label in labels if label.value != ground.value]
-    if reading.object not in (None, "all"):
-        return _with_choice(reading, surveys, shown, ground)
-    _refuse_what_is_no_mask(surveys)
-    if reading.object == "all":
-        return replace(reading, background=ground)
-    several = any(sum(label in objects for label in own) > 1 for own in shown.values())
-    if several or not all(
-        are_one_object(
-            label for file in group for label in shown.get(file, ()) if label.value != ground.value
-        )
-        for group in groups
-    ):
-        refuse_labels(shown, objects, void=True)
-    return replace(reading, background=ground, tones=_with_peaks(objects, surveys))
+    return bool(outlined) and all(item.shades.clear and item.shades.kind == "share" for item in outlined)
 
 
-def background(shown: Shown) -> Label:
-    """Black, unless the set has none: then the darkest label, if some file shows another beside it."""
+def background(shown: Shown, *, every: bool = False, dark: bool = False) -> Label:
+    """Black, unless the set has none: then the darkest label, if some file shows another beside it.
+
+    If ``every`` other label is the object, and that is ``dark``, it is the lightest.
+    """
     labels = all_labels(shown)
+    if labels and every and dark:
+        return labels[-1]
     if (
         labels
         and labels[0].value > BLACK.value
@@ -227,8 +224,9 @@ def background(shown: Shown) -> Label:
     return BLACK
 
 
-def _with_choice(reading: MaskReading, surveys: Sequence[Survey], shown: Shown, ground: Label) -> MaskReading:
+def with_choice(reading: MaskReading, surveys: Sequence[Survey], shown: Shown) -> MaskReading:
     """The reading for an object that the user named, with what predictions need to know of the labels."""
+    ground = background(shown)
     chosen: dict[Value | Label, None] = {}
     others: dict[Value | Label, None] = {}
     examples = {label: item for item in surveys for label in shown[item.path]}
@@ -260,8 +258,20 @@ def _with_peaks(objects: list[Label], surveys: Sequence[Survey]) -> tuple[Label,
     return (*objects, *peaks.values())
 
 
-def _refuse_what_is_no_mask(surveys: Sequence[Survey]) -> None:
-    refuse_signed(surveys)
+def refuse_uniform(shown: Shown, doubted: Iterable[Label], objects: Sequence[Label]) -> None:
+    """Refuse a label, other than white, that only ever fills a whole file. It may be a background."""
+    outlined = {label.value for own in shown.values() if len(own) > 1 for label in own}
+    for label in doubted:
+        if not label.is_white and label.value not in outlined:
+            path = next(path for path, own in shown.items() if label in own)
+            other = next((other for other in objects if other.value != label.value), 255)
+            raise AmbiguousError(
+                f"{path}: is {label} all over, and no mask shows that value beside another.",
+                f"Set {{set}}object={label} if it is the object, or {{set}}object={other} if it is not.",
+            )
+
+
+def refuse_photographs(surveys: Sequence[Survey]) -> None:
     if photographs := [item for item in surveys if item.photograph]:
         unit = photographs[0].shades.unit
         low, half = (0.1, 0.5) if unit > 1 else (20, photographs[0].shades.white // 2)
@@ -271,7 +281,6 @@ def _refuse_what_is_no_mask(surveys: Sequence[Survey]) -> None:
             f"If it shows the object on black, set {{set}}threshold={low} to take whatever is brighter. "
             f"If it is a soft mask, set {{set}}threshold={half} to cut it at half.",
         )
-    refuse_faint_jpegs(surveys)
 
 
 def refuse_signed(surveys: Sequence[Survey]) -> None:

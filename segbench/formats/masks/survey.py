@@ -1,15 +1,12 @@
 """What each file of a set of masks shows: all that is needed to settle their reading."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 
 from segbench.errors import InputError
-from segbench.formats.files import PathLike
+from segbench.formats.files import PathLike, read_each
 from segbench.formats.images import border
 from segbench.formats.masks.marks import (
     FEW_VALUES,
@@ -24,7 +21,6 @@ from segbench.formats.masks.marks import (
 # Fewer pixels of a value than this may be strays.
 _PATCH = 16
 _SWATCH = 256
-_THREADS, _AT_ONCE = 4, 16
 
 
 @dataclass(frozen=True)
@@ -52,21 +48,11 @@ class Survey:
 
 def survey_files(files: Iterable[PathLike], *, as_shown: bool, cut_out: bool) -> list[Survey]:
     """Survey the files that can be read. What is wrong with the others shows when they are loaded."""
-    listed = list(dict.fromkeys(files))
 
-    def some(start: int) -> list[Survey]:
-        found = []
-        for file in listed[start : start + _AT_ONCE]:
-            with suppress(InputError):
-                found.append(
-                    survey(to_marks(read_stored(file), file, as_shown=as_shown, cut_out=cut_out), file)
-                )
-        return found
+    def one(file: PathLike) -> Survey:
+        return survey(to_marks(read_stored(file), file, as_shown=as_shown, cut_out=cut_out), file)
 
-    if len(listed) <= _AT_ONCE:
-        return some(0)
-    with ThreadPoolExecutor(_THREADS) as pool:
-        return list(chain.from_iterable(pool.map(some, range(0, len(listed), _AT_ONCE))))
+    return [item for item in read_each(one, list(dict.fromkeys(files))) if not isinstance(item, InputError)]
 
 
 def survey(marks: Marks, path: PathLike) -> Survey:

@@ -53,6 +53,11 @@ def board_text(board: Board) -> str:
         board.significance if board.tested else "",
         "" if board.average == "case" else board.averaging,
         board.record.reading and f"Read as: {board.record.reading}",
+        *(
+            f"{item.method}, read as: {item.record.reading}"
+            for item in board.standings
+            if item.record.reading
+        ),
         board.record.note,
         *(note for note in board.cautions() if not note.startswith("Partial")),
         *(f"[{number}] {source}" for number, source in enumerate(sources, 1)),

@@ -1,63 +1,44 @@
 """Matching in files: a folder for each pair, with its true flow if that is known."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from segbench.errors import InputError, unknown
-from segbench.formats import masks
-from segbench.formats.files import PathLike, check_same_size, size_text
-from segbench.formats.flow import FLOW_SUFFIXES, as_flow, read_flow, write_flow
+from segbench.errors import InputError
+from segbench.formats.files import PathLike, check_same_size
+from segbench.formats.flow import FLOW_SUFFIXES, FlowReading, as_flow, read_flow, write_flow
 from segbench.formats.folders import entries, files_in, folders_in, normal
-from segbench.formats.images import IMAGE_SUFFIXES, as_rgb, read_raster, to_image, write_image
-from segbench.formats.silhouettes import is_two_tone, light_border, light_part, settle_polarities
+from segbench.formats.images import IMAGE_SUFFIXES, write_image
 from segbench.metrics.matching import is_silhouette
 from segbench.tasks import arrays
 from segbench.tasks.base import Case, Sample, Support
-from segbench.tasks.layout import Key, Layout, Options, Problems, Saved, Writer, read_all
+from segbench.tasks.layout import (
+    Key,
+    Keys,
+    Layout,
+    Listed,
+    Options,
+    Problems,
+    Saved,
+    Scanned,
+    Writer,
+    read_all,
+)
 from segbench.tasks.matching.annotations import ANNOTATIONS, annotated, write_annotations
+from segbench.tasks.matching.pictures import Pictures, alike, check_pair_options, check_sides, settle_pairs
 from segbench.tasks.matching.series import holds_series, scan_series
 from segbench.tasks.saved import saved_files
 
-KINDS = ("auto", "silhouette", "picture")
-#: OpenCV, which samples pictures along a flow for the metrics and for drawings, takes no longer side.
-MAX_SIDE = 32_766
 _PARTS = {"reference": IMAGE_SUFFIXES, "target": IMAGE_SUFFIXES, "flow": FLOW_SUFFIXES, **ANNOTATIONS}
 
 
-def read_pair(
-    reference: PathLike, target: PathLike, *, kind: str = "auto", polarity: str | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Two pictures as a matching method takes them: both grey or both RGB, silhouettes being 1 on the object.
-
-    With ``kind="auto"`` they are silhouettes if both hold just black and white, soft edges and noise aside.
-    """
-    _check_options(kind, polarity)
-    paths = reference, target
-    rasters = read_all(*(partial(read_raster, path) for path in paths))
-    for raster, path in zip(rasters, paths, strict=True):
-        _check_sides(path, raster.values)
-    images = read_all(*(partial(to_image, *file) for file in zip(rasters, paths, strict=True)))
-    if kind == "silhouette" or (kind == "auto" and all(map(is_two_tone, images))):
-        found = (
-            settle_polarities(dict(zip(paths, map(light_border, images), strict=True)))
-            if polarity is None
-            else {}
-        )
-        first, second = (
-            light_part(image) != (found.get(path, polarity) == "dark")
-            for path, image in zip(paths, images, strict=True)
-        )
-        return first.astype(np.float32), second.astype(np.float32)
-    return _alike(*images)
-
-
-def read_true_flow(path: PathLike) -> np.ndarray:
+def read_true_flow(path: PathLike, reading: FlowReading | None = None) -> np.ndarray:
     """A true flow, which must be known somewhere."""
-    flow = read_flow(path)
+    flow = reading.read(path) if reading else read_flow(path)
     if np.isnan(flow).all():
         raise InputError(f"{path}: every vector is unknown.")
     return flow
@@ -72,7 +53,7 @@ class MatchingWriter(Writer):
         for part, image in (("reference", sample.support[0]), ("target", sample.query)):
             write_image(self.folder / group / name / f"{part}.png", image)
             if not is_silhouette(image):
-                self.options = {"kind": "picture"}
+                self.options = {"kind": "picture", "range": 65535}
         if sample.truth is not None:
             write_flow(self.folder / group / name / "flow.flo", sample.truth)
         write_annotations(self.folder / group / name, sample)
@@ -84,10 +65,14 @@ class MatchingLayout(Layout):
         "[GROUP/]CASE/reference.png, target.png and, if known, flow.flo or landmarks.csv; "
         "or NAME.png with its landmarks in NAME.csv"
     )
-    options = {"kind": "auto", "polarity": None, "scale": None}  # noqa: RUF012 (never changed)
+    options = {"kind": "auto", "channels": "last", "order": "xy"} | dict.fromkeys(
+        ["polarity", "range", "scale"]
+    )
+    saved_options = ("channels", "order")
+    keys = Keys(pictures=("reference", "target"), flows=("truth",))
     annotations = tuple(ANNOTATIONS)
     writer = MatchingWriter
-    output_formats = ("flo", "npy", "png")
+    output_formats = ("flo", "npy", "png", "pfm")
 
     def recognises(self, folder: Path) -> bool:
         return (
@@ -96,31 +81,30 @@ class MatchingLayout(Layout):
             or holds_series(folder)
         )
 
-    def scan(self, folder: Path, options: Options, problems: Problems) -> list[Case]:
-        options = dict(options)
-        scale = options.pop("scale")
-        _check_options(**options)
+    def scan(self, folder: Path, options: Options, problems: Problems) -> Scanned:
+        picture_options = {key: options[key] for key in ("kind", "polarity", "range")}
+        check_pair_options(**picture_options)
+        flows = FlowReading(options["channels"], options["order"])
         if holds_series(folder):
-            return scan_series(folder, scale, partial(read_pair, **options), problems)[0]
-        cases = []
-        for group in [folder.resolve()] if _is_pair(folder) else folders_in(folder):
-            for pair in [group] if _is_pair(group) else folders_in(group) or [group]:
-                parts = problems.parts(pair, _PARTS)
-                if absent := [part for part in ("reference", "target") if part not in parts]:
-                    problems.add(f"{pair}: has no {' and no '.join(f'{part}.png' for part in absent)}.")
-                    continue
-                for file in [] if "flow" in parts else files_in(pair, {".flo"}):
-                    problems.add(f"{file}: call it flow.flo if it is the true flow, or move it away.")
-                cases.append(Case(normal(group.name), normal(pair.name), partial(_load, parts, options)))
-        return cases
+            return scan_series(folder, options["scale"], picture_options, problems)
+        found = list(_pair_files(folder, problems))
+        flows.check(parts["flow"] for _, parts in found if "flow" in parts)
+        pictures, line = settle_pairs(
+            [(parts["reference"], parts["target"]) for _, parts in found], **picture_options
+        )
+        cases = [
+            Case(*key, partial(_load, pair, flows, parts), reading=flows)
+            for (key, parts), pair in zip(found, pictures, strict=True)
+        ]
+        return Scanned(cases, ", ".join(filter(None, [line, str(flows)])))
 
     def support(self, *values: Any) -> Support:
         return (arrays.picture(values[0], "reference"),)
 
     def samples(self, support: Support, query: Any, truth: Any, valid: Any) -> list[Sample]:
-        reference, target = _alike(support[0], arrays.picture(query, "target"))
-        _check_sides("reference", reference)
-        _check_sides("target", target)
+        reference, target = alike(support[0], arrays.picture(query, "target"))
+        check_sides("reference", reference)
+        check_sides("target", target)
         if truth is not None:
             truth = read_flow(truth) if arrays.is_path(truth) else arrays.numbers(truth, "truth")
             if truth.shape != (*reference.shape[:2], 2):
@@ -135,10 +119,12 @@ class MatchingLayout(Layout):
     def annotated(self, sample: Sample, given: Mapping[str, Any]) -> Sample:
         return annotated(sample, given)
 
-    def saved(self, path: Path, keys: Sequence[Key]) -> Saved:
-        return saved_files(
-            path, keys, FLOW_SUFFIXES, lambda file, case: self.read_output(file, case.support, case.query)
-        )
+    def saved(self, path: Path, cases: Sequence[Listed], options: Options) -> Saved:
+        files, strays = saved_files(path, cases, FLOW_SUFFIXES)
+        reading = replace(next((case.reading for case in cases if case.reading), FlowReading()), **options)
+        reading.check(files.values())
+        readers = {key: partial(_predicted, reading, file) for key, file in files.items()}
+        return Saved(dict(readers), strays, str(reading))
 
     def read_output(self, path: Path, support: Support, query: np.ndarray) -> np.ndarray:
         flow = read_flow(path)
@@ -146,31 +132,40 @@ class MatchingLayout(Layout):
         return flow
 
 
-def _check_options(kind: str, polarity: str | None) -> None:
-    if kind not in KINDS:
-        raise unknown("kind", kind, KINDS)
-    masks.check_options(polarity=polarity)
+def _predicted(reading: FlowReading, file: Path, sample: Sample) -> np.ndarray:
+    """A saved flow. It may be unknown where the truth is, and has the nearest known vector there."""
+    from scipy.ndimage import distance_transform_edt
+
+    flow = reading.read(file)
+    check_same_size(file, flow.shape, "its reference", sample.support[0].shape)
+    unknown = np.isnan(flow[..., 0])
+    if sample.truth is None or not unknown.any() or unknown.all():
+        return flow
+    if scored := np.count_nonzero(unknown & ~np.isnan(sample.truth[..., 0])):
+        raise InputError(f"{file}: {scored} vectors are unknown or NaN where the truth is known.")
+    return flow[tuple(distance_transform_edt(unknown, return_distances=False, return_indices=True))]
 
 
-def _check_sides(name: PathLike, image: np.ndarray) -> None:
-    if max(image.shape[:2]) > MAX_SIDE:
-        raise InputError(
-            f"{name}: is {size_text(image.shape)}; the limit for matching is {MAX_SIDE:,} a side."
-        )
+def _pair_files(folder: Path, problems: Problems) -> Iterator[tuple[Key, dict[str, Path]]]:
+    """The group and name of each pair, with its files."""
+    for group in [folder.resolve()] if _is_pair(folder) else folders_in(folder):
+        for pair in [group] if _is_pair(group) else folders_in(group) or [group]:
+            parts = problems.parts(pair, _PARTS)
+            if absent := [part for part in ("reference", "target") if part not in parts]:
+                problems.add(f"{pair}: has no {' and no '.join(f'{part}.png' for part in absent)}.")
+                continue
+            for file in [] if "flow" in parts else files_in(pair, {".flo", ".pfm"}):
+                problems.add(f"{file}: call it flow{file.suffix} if it is the true flow, or move it away.")
+            yield (normal(group.name), normal(pair.name)), parts
 
 
 def _is_pair(folder: Path) -> bool:
     return any(entry.stem.lower() in ("reference", "target") and entry.suffix for entry in entries(folder))
 
 
-def _alike(reference: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return (reference, target) if reference.ndim == target.ndim else (as_rgb(reference), as_rgb(target))
-
-
-def _load(parts: dict[str, Path], options: Options) -> Sample:
+def _load(pictures: Pictures, flows: FlowReading, parts: dict[str, Path]) -> Sample:
     (reference, target), flow = read_all(
-        partial(read_pair, parts["reference"], parts["target"], **options),
-        lambda: read_true_flow(parts["flow"]) if "flow" in parts else None,
+        pictures.read, lambda: read_true_flow(parts["flow"], flows) if "flow" in parts else None
     )
     if flow is not None:
         check_same_size(parts["flow"], flow.shape, parts["reference"], reference.shape)

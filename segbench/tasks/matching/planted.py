@@ -1,6 +1,7 @@
 """The cases of ``segbench check``: pictures under a known shift."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,20 +13,29 @@ SHIFT = (4, 2)
 
 
 def cases() -> Iterator[Planted]:
-    shape, (dx, dy) = (64, 80), SHIFT
-    inside = blob(shape, 38, 30, 17)
-    moved, scene = np.roll(inside, (dy, dx), axis=(0, 1)), texture((96, 112), 1)
-    reference, target = scene[8:72, 8:88], scene[8 - dy : 72 - dy, 8 - dx : 88 - dx]
+    trials = [
+        _cases(shape, seed) for seed, shape in enumerate([(64, 80), (96, 144), (120, 72), (80, 104)], 1)
+    ]
+    for case, *retrials in zip(*trials, strict=True):
+        yield replace(case, retrials=retrials)
+
+
+def _cases(shape: tuple[int, int], seed: int) -> Iterator[Planted]:
+    (height, width), (dx, dy) = shape, SHIFT
+    inside = blob(shape, width / 2 - 2, height / 2 - 2, 17)
+    moved, scene = np.roll(inside, (dy, dx), axis=(0, 1)), texture((height + 32, width + 32), seed)
+    reference, larger = scene[8:, 8:][:height, :width], scene[8 - dy :, 8 - dx :][: height + 8, : width + 8]
+    target = larger[:height, :width]
     hints = {
         f"got {(2, *shape)}": "Put the two components last, x before y.",
         f"got {(*shape[::-1], 2)}": "x and y are swapped: a flow is (rows, columns, 2).",
-        "got (72, 88, 2)": "That is the target's shape; the flow is for the reference's pixels.",
+        f"got {(*larger.shape[:2], 2)}": "That is the target's shape; the flow is for the reference.",
     }
     for title, *pair in [
         ("grey pictures", reference[..., 0], target[..., 0]),
         ("colour pictures", reference, target),
         ("silhouettes", inside, moved),
-        ("pictures of two sizes", reference[..., 0], scene[8 - dy : 80 - dy, 8 - dx : 96 - dx, 0]),
+        ("pictures of two sizes", reference[..., 0], larger[..., 0]),
     ]:
         first, second = (np.array(image, np.float32, order="C") for image in pair)
         yield Planted(str(title), (first,), [second], partial(_diagnose_flow, inside), hints)
@@ -49,5 +59,5 @@ def _diagnose_flow(inside: np.ndarray, answers: np.ndarray) -> Finding | None:
         ),
     ]:
         if np.linalg.norm(mended - shift) < 1:
-            return Finding(f"{slip} ({seen})") if slip else None
+            return Finding(slip, seen=seen) if slip else None
     return Finding(seen, slip=False)

@@ -3,35 +3,41 @@
 Pictures whose landmarks correspond form a series, and every two of them a case.
 """
 
-import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from segbench.errors import InputError
-from segbench.formats.folders import files_in, folders_in, normal
+from segbench.formats.folders import files_in, normal, walk
 from segbench.formats.images import IMAGE_SUFFIXES
 from segbench.formats.landmarks import POINT_COLUMNS, Points, common_ids, read_points
 from segbench.formats.tables import has_columns
 from segbench.tasks.base import Case, Sample
-from segbench.tasks.layout import Problems
+from segbench.tasks.layout import Problems, Scanned
 from segbench.tasks.matching.annotations import ANNOTATIONS, check_landmarks
+from segbench.tasks.matching.pictures import settle_pairs
 
 #: Of a series, whose cases grow with the square of this.
 MAX_PICTURES = 100
-_DEEPEST = 4
 _TABLES = ANNOTATIONS["landmarks"]
 _SCALE = re.compile(r"(?:user-.+_)?scale-([1-9][0-9]*)pc", re.IGNORECASE)
 # Folders that say what kind of file they hold, and not which series.
 _KINDS = {"images", "imgs", "pictures", "dataset", "landmarks", "annotations", "points"}
 
-ReadPair = Callable[[Path, Path], tuple[np.ndarray, np.ndarray]]
+
+class _Pair(NamedTuple):
+    group: str
+    name: str
+    pictures: tuple[Path, Path]
+    landmarks: np.ndarray
+    source: str
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,7 @@ _Found = dict[tuple[str, ...], dict[str, list[_File]]]
 
 def holds_series(folder: Path) -> bool:
     """Whether some picture has a table of x and y under its name."""
-    names = {normal(name).rpartition(".")[::2] for _, listed in _walk(folder) for name in listed}
+    names = {normal(name).rpartition(".")[::2] for _, listed in walk(folder) for name in listed}
     stems = [
         {stem for stem, ending in names if f".{ending.lower()}" in kind} for kind in (_TABLES, IMAGE_SUFFIXES)
     ]
@@ -64,11 +70,11 @@ def holds_series(folder: Path) -> bool:
 
 
 def scan_series(
-    folder: Path, scale: object, read_pair: ReadPair, problems: Problems
-) -> tuple[list[Case], str]:
+    folder: Path, scale: object, picture_options: Mapping[str, Any], problems: Problems
+) -> Scanned:
     """The folder's cases, and in a line how they were read. ``scale`` chooses among the pictures' sizes."""
     pictures, tables = _find(folder, IMAGE_SUFFIXES), _find(folder, _TABLES)
-    cases: list[Case] = []
+    pairs: list[_Pair] = []
     remarks: list[str] = []
     for series in {**pictures, **tables}:
         named = pictures.get(series, {})
@@ -80,29 +86,21 @@ def scan_series(
         group = "/".join(series) or normal(folder.resolve().name)
         if named and (marked or "reference" in map(str.lower, named)):
             with problems.noting():
-                cases += _cases(
-                    series or (group,), _marked_pictures(named, marked, scale, remarks), read_pair, remarks
-                )
+                pairs += _pairs(series or (group,), _marked_pictures(named, marked, scale, remarks), remarks)
         elif named or marked:
             remarks.append(f"{group} left out, as it has no {'landmarks' if named else 'pictures'}")
-    return cases, "; ".join(dict.fromkeys(["a table of landmarks for each picture", *remarks]))
-
-
-def _walk(folder: Path, depth: int = _DEEPEST) -> Iterator[tuple[Path, list[str]]]:
-    """Each folder with the names in it."""
-    try:
-        listed = list(os.scandir(folder))
-    except OSError:  # Whichever layout needs the folder says so.
-        return
-    yield folder, [entry.name for entry in listed]
-    for sub in folders_in(folder) if depth and any(entry.is_dir() for entry in listed) else ():
-        yield from _walk(sub, depth - 1)
+    settled, line = settle_pairs([pair.pictures for pair in pairs], **picture_options)
+    cases = [
+        Case(pair.group, pair.name, partial(_load, how.read, pair.landmarks, pair.source))
+        for pair, how in zip(pairs, settled, strict=True)
+    ]
+    return Scanned(cases, "; ".join(dict.fromkeys([line, "a table of landmarks for each picture", *remarks])))
 
 
 def _find(folder: Path, suffixes: frozenset[str]) -> _Found:
     found: _Found = defaultdict(lambda: defaultdict(list))
     endings = tuple(suffixes)
-    for sub, names in _walk(folder):
+    for sub, names in walk(folder):
         if not any(name.lower().endswith(endings) for name in names):
             continue
         parts = [normal(part) for part in sub.relative_to(folder).parts]
@@ -155,29 +153,25 @@ def _points(picture: _File, tables: list[_File], remarks: list[str]) -> Points:
     return replace(marks[0], places={name: np.mean(found, axis=0) for name, found in places.items()})
 
 
-def _cases(
-    series: tuple[str, ...], marked: dict[Path, Points], read_pair: ReadPair, remarks: list[str]
-) -> list[Case]:
+def _pairs(series: tuple[str, ...], marked: dict[Path, Points], remarks: list[str]) -> list[_Pair]:
     pictures = sorted(marked, key=lambda picture: "reference" not in picture.stem.lower())
     if not 2 <= len(pictures) <= MAX_PICTURES:
         raise InputError(
             f"{pictures[0].parent}: a series has 2 to {MAX_PICTURES} pictures, not {len(pictures)}."
         )
-    cases = []
+    pairs = []
     for first, second in combinations(pictures, 2):
         starts, goals = marked[first], marked[second]
         ids = common_ids([starts, goals])
         if len(ids) < max(len(starts.places), len(goals.places)):
             remarks.append(f"{'/'.join(series)} scored on the landmarks that both pictures have")
         landmarks = np.array([(*starts.places[name], *goals.places[name]) for name in ids])
-        load = partial(
-            _load, partial(read_pair, first, second), landmarks, f"{starts.file} and {goals.file.name}"
-        )
         if [picture.stem.lower() for picture in pictures] == ["reference", "target"]:
-            cases.append(Case(series[0], series[-1], load))  # as any pair's folder is named
+            key = series[0], series[-1]  # as any pair's folder is named
         else:
-            cases.append(Case("/".join(series), normal(f"{first.stem}--{second.stem}"), load))
-    return cases
+            key = "/".join(series), normal(f"{first.stem}--{second.stem}")
+        pairs.append(_Pair(*key, (first, second), landmarks, f"{starts.file} and {goals.file.name}"))
+    return pairs
 
 
 def _load(read: Callable[[], tuple[np.ndarray, np.ndarray]], landmarks: np.ndarray, source: str) -> Sample:

@@ -1,5 +1,6 @@
 """Recognition in files: a folder for each label, under train and under test."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from segbench.errors import InputError
+from segbench.formats.depth import extent_of, settle_span
 from segbench.formats.files import size_text
 from segbench.formats.folders import (
     entries,
@@ -19,12 +21,12 @@ from segbench.formats.folders import (
     normal,
     original_name,
 )
-from segbench.formats.images import IMAGE_SUFFIXES, as_grey, read_image, write_image
+from segbench.formats.images import IMAGE_SUFFIXES, as_grey, read_image, read_raster, to_image, write_image
 from segbench.formats.labels import read_labels
 from segbench.formats.masks import check_options
 from segbench.tasks import arrays
 from segbench.tasks.base import Case, Sample, Support
-from segbench.tasks.layout import Key, Layout, Options, Problems, Saved, Writer
+from segbench.tasks.layout import Key, Keys, Layout, Listed, Options, Problems, Saved, Scanned, Writer
 from segbench.tasks.recognition.idx_folder import holds_idx, idx_files, read_idx_sets
 from segbench.tasks.recognition.labelled import Labelled, fixed_order, labelled_cases, shuffled, split_cases
 from segbench.tasks.recognition.spelling import case_finder, known_label
@@ -37,6 +39,7 @@ _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 class RecognitionWriter(Writer):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
+        self.options["range"] = 65535
         self._support: Support = ()
         self._training_names: list[str] = []
 
@@ -60,7 +63,8 @@ class RecognitionWriter(Writer):
 
 class RecognitionLayout(Layout):
     pattern = "train/LABEL/CASE.png, test/LABEL/CASE.png; or IDX files, named as MNIST's are"
-    options = {"polarity": None, "leave_one_out": False}  # noqa: RUF012 (never changed)
+    options = {"polarity": None, "range": None, "leave_one_out": False}  # noqa: RUF012 (never changed)
+    keys = Keys(pictures=("train_images", "test_images"), stacks=("train_images",))
     writer = RecognitionWriter
     input_formats = ("txt",)
     output_formats = ("csv",)
@@ -68,10 +72,10 @@ class RecognitionLayout(Layout):
     def recognises(self, folder: Path) -> bool:
         return holds_idx(folder) or _has_label_folders(folder)
 
-    def scan(self, folder: Path, options: Options, problems: Problems) -> list[Case]:
+    def scan(self, folder: Path, options: Options, problems: Problems) -> Scanned:
         check_options(polarity=options["polarity"])
         if not _has_label_folders(folder) and holds_idx(folder):
-            return _idx_cases(folder, options)
+            return Scanned(_idx_cases(folder, options), f"polarity = {options['polarity'] or 'light'}")
         parts = problems.parts(folder, {"train": None, "test": None})
         wanted = ("train",) if options["leave_one_out"] else ("train", "test")
         files = {part: _labelled_files(parts[part], problems) if part in parts else [] for part in wanted}
@@ -82,17 +86,25 @@ class RecognitionLayout(Layout):
         for label, _, file in files.get("test", []) if known else []:
             if label not in known:
                 problems.add(f"{file.parent}: no training image has the label {label!r}.")
-        pictures = _read_pictures([file for part in wanted for _, _, file in files[part]], problems)
+        listed = [file for part in wanted for _, _, file in files[part]]
+        pictures, span_line = _read_pictures(listed, options["range"], problems)
         if not all(files.values()) or pictures is None:
-            return []
+            return Scanned([])
         numeric = all(_WHOLE_NUMBER.fullmatch(label) for part in wanted for label, _, _ in files[part])
         sets: list[Labelled] = []
+        inks = {}
         for part, images in zip(wanted, np.split(pictures, [len(files["train"])]), strict=False):
             labels, _, paths = zip(*files[part], strict=True)
-            _make_ink_high(images, paths, options["polarity"], problems)
+            inks[part] = _make_ink_high(images, paths, options["polarity"], problems)
             sets.append((images, np.array(labels).astype(np.int64 if numeric else str)))
         names = [name for _, name, _ in files[wanted[-1]]]
-        return shuffled(labelled_cases(sets[0], sets[-1], names, leave_one_out=options["leave_one_out"]))
+        cases = shuffled(labelled_cases(sets[0], sets[-1], names, leave_one_out=options["leave_one_out"]))
+        ink = (
+            inks["train"]
+            if len(set(inks.values())) == 1
+            else " and ".join(f"{inks[part]} in {part}" for part in inks)
+        )
+        return Scanned(cases, ", ".join(filter(None, [f"polarity = {ink}", span_line])))
 
     def support(self, *values: Any) -> Support:
         images, labels = arrays.intensities(values[0], "train_images"), _labels(values[1], "train_labels")
@@ -126,10 +138,10 @@ class RecognitionLayout(Layout):
         pairs = zip(images, labels.astype(support[1].dtype), strict=True)
         return [Sample(support, image, np.asarray(label)) for image, label in pairs]
 
-    def saved(self, path: Path, keys: Sequence[Key]) -> Saved:
+    def saved(self, path: Path, cases: Sequence[Listed], options: Options) -> Saved:
         if path.is_dir():
             raise InputError(f"{path}: is a folder. Predictions for this task are one CSV file: case,label.")
-        find = case_finder(keys)
+        find = case_finder([case.key for case in cases])
         labels: dict[Key, str] = {}
         strays = []
         problems = Problems(path)
@@ -201,27 +213,33 @@ def _labelled_files(folder: Path, problems: Problems) -> list[tuple[str, str, Pa
     return [files[index] for index in fixed_order(len(files))]
 
 
-def _read_pictures(files: list[Path], problems: Problems) -> np.ndarray | None:
-    """All the pictures in grey, stacked; None if one is unreadable or of another size."""
-    images, total = {}, 0
+def _read_pictures(files: list[Path], given: Any, problems: Problems) -> tuple[np.ndarray | None, str]:
+    """The pictures in grey, stacked (None if one is unreadable or of another size), and their range."""
+    rasters, total = {}, 0
     for file in files:
         with problems.noting():
-            images[file] = as_grey(read_image(file))
-            total += images[file].size
+            rasters[file] = read_raster(file)
+            total += math.prod(rasters[file].values.shape[:2])
         if total > MAX_TOTAL_PIXELS:
             raise InputError(f"{problems.folder}: holds more than the limit of {MAX_TOTAL_PIXELS:,} pixels.")
+    span, line = settle_span(map(extent_of, rasters.values()), given)
+    images = {}
+    for file in list(rasters):
+        with problems.noting():
+            images[file] = as_grey(to_image(rasters.pop(file), file, span))
     shapes = Counter(image.shape for image in images.values())
     for usual, _ in shapes.most_common(1):
         for file, image in images.items():
             if image.shape != usual:
                 problems.add(f"{file}: is {size_text(image.shape)}, but the others are {size_text(usual)}.")
-    return np.stack(list(images.values())) if len(images) == len(files) and len(shapes) == 1 else None
+    whole = len(images) == len(files) and len(shapes) == 1
+    return np.stack(list(images.values())) if whole else None, line
 
 
 def _make_ink_high(
     images: np.ndarray, files: Sequence[Path], polarity: str | None, problems: Problems
-) -> None:
-    """Invert, in place, a set whose ink is dark. Without a polarity, its borders say which it is."""
+) -> str:
+    """Invert, in place, a set whose ink is dark. Returns the polarity, which by default its borders say."""
     if polarity is None:
         rim = np.ones(images.shape[1:], bool)
         rim[1:-1, 1:-1] = False
@@ -239,6 +257,7 @@ def _make_ink_high(
         polarity = "dark" if typical > 0.5 else "light"
     if polarity == "dark":
         _invert(images)
+    return polarity
 
 
 def _invert(images: np.ndarray) -> None:

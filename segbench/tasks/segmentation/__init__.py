@@ -8,6 +8,9 @@ import numpy as np
 from segbench.errors import InvalidPredictionError
 from segbench.tasks.base import Extras, Metric, Sample, Support, Task, as_array
 
+# By which rounding and resizing may take a probability out of [0, 1].
+_OVERSHOOT = 1e-3
+
 
 class Segmentation(Task):
     name = "segmentation"
@@ -28,13 +31,14 @@ class Segmentation(Task):
 
     def validate(self, prediction: Any, support: Support, query: np.ndarray) -> np.ndarray:
         mask = as_array(prediction, query.shape[:2], "biuf", "a bool mask")
-        if mask.dtype != bool:
-            top = mask.max()
-            if top not in (0, 1, 255) or ((mask != 0) & (mask != top)).any():
-                raise InvalidPredictionError(
-                    f"wrong type: expected a bool mask, got {mask.dtype} values from {mask.min():g} to "
-                    f"{top:g}; threshold them"
-                )
+        low, top = float(mask.min()), float(mask.max())
+        if -_OVERSHOOT <= low <= top <= 1 + _OVERSHOOT:
+            return np.greater(mask, 0.5, order="C")
+        if top != 255 or ((mask != 0) & (mask != top)).any():
+            raise InvalidPredictionError(
+                f"wrong type: expected a bool mask or probabilities in [0, 1], got {mask.dtype} values from "
+                f"{low:g} to {top:g}; threshold them"
+            )
         return np.not_equal(mask, 0, order="C")
 
     def score(self, sample: Sample, prediction: np.ndarray | None) -> dict[str, float]:

@@ -1,42 +1,34 @@
 """Segmentation in files: a template and its mask for each group, then its pictures and their masks."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from segbench.caching import Cached
-from segbench.errors import InputError
-from segbench.formats.files import PathLike, check_same_size
-from segbench.formats.folders import entries, folders_in, normal
-from segbench.formats.images import IMAGE_SUFFIXES, as_rgb, read_image, write_image
-from segbench.formats.masks import MaskReading, check_options, read_mask, settle_masks, write_mask
+from segbench.errors import AmbiguousError, InputError, unknown
+from segbench.formats.annotations.coco import CROWDS
+from segbench.formats.depth import Extent, extent_of, file_extents, parse_span, settle_span
+from segbench.formats.files import PathLike, check_same_size, read_each
+from segbench.formats.images import as_rgb, write_image
+from segbench.formats.masks import MASK_SUFFIXES, MaskReading, check_options, settle_masks, write_mask
+from segbench.formats.masks.marks import Label
+from segbench.formats.masks.predictions import settle_predictions
+from segbench.ranges import check_whole
 from segbench.tasks import arrays
-from segbench.tasks.base import Case, Sample, Support
-from segbench.tasks.layout import Key, Layout, Options, Problems, Saved, Writer, read_all
+from segbench.tasks.base import Sample, Support
+from segbench.tasks.layout import Key, Keys, Layout, Listed, Options, Problems, Saved, Scanned, Writer
 from segbench.tasks.saved import saved_files
+from segbench.tasks.segmentation.annotation_files import annotated_classes, holds_annotations, saved_outlines
+from segbench.tasks.segmentation.classes import Class, class_cases
+from segbench.tasks.segmentation.mask_folders import holds_masks, masked_folders
 
-_FOLDERS = ("images", "masks", "templates", "template_masks")
-_PARTS = {"template": IMAGE_SUFFIXES, "template_mask": IMAGE_SUFFIXES, **dict.fromkeys(_FOLDERS)}
-
-
-def read_masked(
-    picture: PathLike, mask: PathLike, reading: MaskReading
-) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-    """An RGB picture, its mask, and where that is valid."""
-    image, (region, valid) = read_all(partial(read_image, picture), partial(reading.read, mask))
-    check_same_size(mask, region.shape, picture, image.shape)
-    return as_rgb(image), region, valid
-
-
-def read_template(picture: PathLike, mask: PathLike, reading: MaskReading) -> Support:
-    """A template and its mask, which must show an object."""
-    template, region, _ = read_masked(picture, mask, reading)
-    if not region.any():
-        raise InputError(f"{mask}: shows no object ({reading.object_text}), so there is nothing to look for.")
-    return template, region
+#: Of random pairs in one class.
+MAX_PAIRS = 100_000
+_MASK_OPTIONS = ("object", "void", "threshold", "polarity")
+# A program's one output is a set of its own, in which 1 is the object even if it fills the picture.
+_OUTPUT = MaskReading(tones=(Label("grey", (1,)),))
 
 
 class SegmentationWriter(Writer):
@@ -63,26 +55,47 @@ class SegmentationWriter(Writer):
 
 
 class SegmentationLayout(Layout):
-    pattern = "GROUP/template.png, GROUP/template_mask.png, GROUP/images/CASE.png, GROUP/masks/CASE.png"
-    options = dict.fromkeys(["object", "void", "threshold", "polarity"])
+    pattern = (
+        "[CLASS/]images/NAME.png and masks/NAME.png, with or without GROUP/template.png and "
+        "template_mask.png; "
+        "or pictures with COCO's or LabelMe's JSON files"
+    )
+    options = dict.fromkeys(
+        [*_MASK_OPTIONS, "range", "pairs", "seed", "images", "masks", "annotations", "crowd"]
+    )
+    saved_options = ("object", "threshold", "polarity")
+    keys = Keys(pictures=("template", "image"), masks=("mask", "truth"))
     writer = SegmentationWriter
-    output_formats = ("png", "pnm", "pgm", "pbm", "bmp", "tif", "gif", "jpg")
+    output_formats = ("png", "pnm", "pgm", "pbm", "bmp", "tif", "gif", "jpg", "npy")
 
     def recognises(self, folder: Path) -> bool:
-        return any(map(_is_group, [folder, *folders_in(folder)]))
+        return holds_masks(folder) or holds_annotations(folder)
 
-    def scan(self, folder: Path, options: Options, problems: Problems) -> list[Case]:
-        check_options(**options)
-        groups = [folder.resolve()] if _is_group(folder) else folders_in(folder)
-        found = {normal(group.name): dict(_case_files(group, problems)) for group in groups}
-        reading = MaskReading(threshold=0)
+    def scan(self, folder: Path, options: Options, problems: Problems) -> Scanned:
+        _check_options(options)
+        images, masks, annotations = (
+            None if options[key] is None else str(options[key]) for key in ("images", "masks", "annotations")
+        )
+        if annotations or not (masks or holds_masks(folder) or not holds_annotations(folder)):
+            _refuse_options(options, (*_MASK_OPTIONS, "masks"), "outlines in JSON files")
+            classes, line = annotated_classes(
+                folder, annotations, images, options["crowd"] or "void", problems
+            )
+        else:
+            _refuse_options(options, ["crowd"], "masks in picture files")
+            found = masked_folders(folder, images, masks, problems)
+            reading = MaskReading(threshold=0)  # so that other faults still show, if none can be settled
+            with problems.noting():
+                reading = settle_masks(
+                    (group.masks() for group in found), **{key: options[key] for key in _MASK_OPTIONS}
+                )
+            classes = [group.read_by(reading, reading.of_group(index)) for index, group in enumerate(found)]
+            line = str(reading)
+        span, span_line = settle_span(_extents(classes), options["range"])
         with problems.noting():
-            masks = ([mask for files in group.values() for mask in files[1::2]] for group in found.values())
-            reading = settle_masks(masks, **options)
-        load = partial(_load, Cached(partial(read_template, reading=reading), 4), reading)
-        return [
-            Case(group, name, partial(load, files)) for group in found for name, files in found[group].items()
-        ]
+            cases, pairing = class_cases(folder, classes, span, options["pairs"], options["seed"] or 0)
+            return Scanned(cases, ", ".join(filter(None, [line, span_line, pairing])))
+        return Scanned([])
 
     def support(self, *values: Any) -> Support:
         template = as_rgb(arrays.picture(values[0], "template"))
@@ -102,51 +115,62 @@ class SegmentationLayout(Layout):
             )
         ]
 
-    def saved(self, path: Path, keys: Sequence[Key]) -> Saved:
-        return saved_files(
-            path, keys, IMAGE_SUFFIXES, lambda file, case: self.read_output(file, case.support, case.query)
+    def saved(self, path: Path, cases: Sequence[Listed], options: Options) -> Saved:
+        files, strays = (
+            ({}, []) if path.suffix.lower() == ".json" else saved_files(path, cases, MASK_SUFFIXES)
         )
+        if not files and holds_annotations(path):
+            _refuse_options(options, self.saved_options, "outlines in JSON files")
+            return saved_outlines(path, cases)
+        if not files:
+            return Saved({}, strays)
+        found = [(files[case.key], case.reading) for case in cases if case.key in files]
+        readings, line = settle_predictions(found, **options)
+        readers = {
+            key: partial(_predicted, reading, file)
+            for (key, file), reading in zip(files.items(), readings, strict=True)
+        }
+        return Saved(dict(readers), strays, line)
 
     def read_output(self, path: Path, support: Support, query: np.ndarray) -> np.ndarray:
-        mask, _ = read_mask(path, polarity="light")
-        check_same_size(path, mask.shape, "its picture", query.shape)
-        return mask
+        try:
+            (reading,), _ = settle_predictions([(path, _OUTPUT)])
+        except AmbiguousError as error:
+            raise error.without_options() from None
+        return _predicted(reading, path, Sample(support, query))
 
 
-def _is_group(folder: Path) -> bool:
-    names = {entry.stem.lower() for entry in entries(folder)}
-    return bool(names & {"template", "template_mask"}) or {"images", "masks"} <= names
+def _predicted(reading: MaskReading, file: PathLike, sample: Sample) -> np.ndarray:
+    mask, _ = reading.read(file)
+    check_same_size(file, mask.shape, "its picture", sample.query.shape)
+    return mask
 
 
-def _case_files(group: Path, problems: Problems) -> Iterator[tuple[str, list[Path]]]:
-    """The name of each complete case, with its template, the template's mask, its picture and its mask."""
-    parts = problems.parts(group, _PARTS)
-    for part in ("template.png", "template_mask.png", "images/", "masks/"):
-        if Path(part).stem not in parts:
-            problems.add(f"{group}: has no {part}.")
-    images, masks, own_templates, own_masks = (
-        problems.by_stem(parts[part]) if part in parts else {} for part in _FOLDERS
-    )
-    if "images" in parts and not images:
-        problems.add(f"{parts['images']}: holds no pictures.")
-    for name, file in [*masks.items(), *own_templates.items(), *own_masks.items()]:
-        if name not in images and "images" in parts:
-            problems.add(f"{file}: has no picture called {name} in {parts['images']}.")
-    for name, image in images.items():
-        template = own_templates.get(name, parts.get("template"))
-        template_mask = own_masks.get(name, parts.get("template_mask"))
-        if template and template_mask and name in masks:
-            yield name, [template, template_mask, image, masks[name]]
-            continue
-        if name not in masks and "masks" in parts:
-            problems.add(f"{image}: has no mask called {name} in {parts['masks']}.")
-        with problems.noting():  # The files that are there may have faults of their own.
-            read_image(image)
+def _check_options(options: Options) -> None:
+    check_options(*(options[key] for key in _MASK_OPTIONS))
+    parse_span(options["range"])
+    if options["crowd"] not in (None, *CROWDS):
+        raise unknown("crowd", options["crowd"], CROWDS)
+    if options["pairs"] is not None:
+        check_whole("pairs", options["pairs"], 1, MAX_PAIRS)
+    if options["seed"] is not None:
+        check_whole("seed", options["seed"], 0)
+        if options["pairs"] is None:
+            raise InputError("seed draws the random pairs, so it needs pairs=N too.")
 
 
-def _load(template: Callable[..., Support], reading: MaskReading, files: list[Path]) -> Sample:
-    support, case = read_all(partial(template, *files[:2]), partial(read_masked, files[2], files[3], reading))
-    return Sample(support, *case)
+def _refuse_options(options: Options, names: Sequence[str], what: str) -> None:
+    for name in names:
+        if options.get(name) is not None:
+            raise InputError(f"the option {name} does not apply to {what}.")
+
+
+def _extents(classes: Sequence[Class]) -> list[Extent | None]:
+    pictures = [one for group in classes for one in (*group.pictures, *group.templates.values())]
+    embedded = list(dict.fromkeys(one.embedded for one in pictures if one.embedded))
+    decoded = read_each(lambda decode: extent_of(decode()), embedded)
+    on_disk = file_extents(one.picture for one in pictures if not one.embedded)
+    return [*on_disk, *(extent for extent in decoded if isinstance(extent, Extent))]
 
 
 LAYOUT = SegmentationLayout()

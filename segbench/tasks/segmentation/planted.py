@@ -29,7 +29,12 @@ def cases() -> Iterator[Planted]:
             hints[f"got {second[::-1]}"] = "x and y are swapped: a mask is (rows, columns)."
         if first != second:
             hints[f"got {first}"] = "That is the template's shape; the mask is for the image."
-        yield Planted(title, scene(first, 126, 68), [image], partial(_diagnose_mask, truth), hints)
+        retrials = [
+            Planted(title, scene(first, x - 10, y + 6), [picture], partial(_diagnose_mask, mask))
+            for x, y in ((56, 108), (112, 48))
+            for picture, mask in [scene(second, x, y)]
+        ]
+        yield Planted(title, scene(first, 126, 68), [image], partial(_diagnose_mask, truth), hints, retrials)
 
 
 def _diagnose_mask(truth: np.ndarray, answers: np.ndarray) -> Finding | None:

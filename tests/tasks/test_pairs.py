@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from segbench.datasets.pairs import random_pairs
+from segbench.tasks.pairs import random_pairs
 
 
 @pytest.mark.parametrize(
