@@ -71,6 +71,7 @@ def test_a_tree_like_cimas(tmp_path, write):
     write("pairs.csv", "Target image,Source image\na,b")
     cima = open_dataset(tmp_path)
     assert list(contents(cima)) == ["lung/a--b", "lung/a--c", "lung/b--c"]
+    assert "liver left out, as it has no pictures" in cima.reading and "from 50 % to 5 %" in cima.reading
     landmarks = pickle.loads(pickle.dumps(cima.cases[0])).load().annotations["landmarks"]
     np.testing.assert_allclose(landmarks, [[5, 6, 6, 6], [30, 20, 30, 20]])
 
