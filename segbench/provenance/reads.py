@@ -55,27 +55,32 @@ class Place:
         read = Read(kind, name)
         if kind == "output":
             return Read(kind, self.full(read), within=os.path.relpath(self.full(read), self.cwd))
+        if kind == "cache":
+            read = Read(kind, name := self.full(read))
         if kind in ("file", "folder", "cache") and os.path.isabs(name):
             within = os.path.relpath(name, self.cwd) if Path(name).is_relative_to(self.cwd) else ""
             read = read._replace(beside=os.path.relpath(name, self.home), within=within)
         return read._replace(fingerprint=self._fingerprint(read, [Path(self.cwd, name)]))
 
     def changes(
-        self, reads: Sequence[Read], outputs: Collection[str] = (), *, on_disk: bool = False
+        self, reads: Sequence[Read], writes: Collection[Read] = (), *, on_disk: bool = False
     ) -> Iterator[tuple[int, Read]]:
         """Those of a version's reads that would now give something else, each with its position.
 
-        ``outputs`` are the full paths of files that any method rewrites. With ``on_disk``, only files that
+        ``writes`` are the outputs and caches of all methods. With ``on_disk``, only files that
         are at hand are checked, so that results can be looked at from another shell or machine.
         """
+        outputs, made = (
+            {r.name for r in (*writes, *reads) if r.kind == kind} for kind in ("output", "cache")
+        )
         written = {read.name for read in reads if read.kind == "output"}
-        caches = {self.full(read): read.fingerprint for read in reads if read.kind == "cache"}
-        for read in reads if caches else ():
+        relative = {read.within for read in reads if read.kind == "output"}
+        caches = {read.name: read.fingerprint for read in reads if read.kind == "cache"}
+        for read in reads if caches else ():  # a cache that does not stay as it was made is an output
             path = self.full(read) if read.kind in ("file", "cache") else ""
             if path in caches and (path in outputs or read.fingerprint not in ("", caches[path])):
                 written.add(path)
-        relative = {read.within for read in reads if read.kind == "output"}
-        ignored = {os.path.basename(path) for path in (*outputs, *written, *caches)}
+        ignored = {os.path.basename(path) for path in outputs | made}
         for position, read in enumerate(reads):
             path = self.full(read) if read.kind in ("file", "cache", "output") else ""
             if (
@@ -87,7 +92,7 @@ class Place:
             then, now = read.fingerprint, self._fingerprint(read, self._locations(read))
             if read.kind == "folder":
                 then, now = ("/".join(n for n in text.split("/") if n not in ignored) for text in (then, now))
-            excused = (on_disk and now in ("", _INSTALLED)) or (path in caches and "" in (then, now))
+            excused = (on_disk and now in ("", _INSTALLED)) or (path in made and "" in (then, now))
             if now != then and not excused:
                 yield position, read
 

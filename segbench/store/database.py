@@ -190,7 +190,8 @@ def _copy_tables(connection: sqlite3.Connection, folder: Path, columns: Mapping[
         connection.execute(f"INSERT INTO main.{table} SELECT {columns.get(table, '*')} FROM {place}.{table}")
     for kind, name in connection.execute("SELECT type, name FROM temp.sqlite_master").fetchall():
         connection.execute(f"DROP {kind} temp.{name}")
-    connection.executescript("COMMIT; DETACH old")
+    connection.execute("COMMIT")
+    connection.execute("DETACH old")
 
 
 def _address(file: Path) -> str:

@@ -7,7 +7,7 @@ from segbench.provenance.reads import Place
 from segbench.store.database import Row, Store
 from segbench.store.names import origin_of
 from segbench.store.records import MethodRecord
-from segbench.store.versions import describe_changes, reads_of, written_files
+from segbench.store.versions import all_writes, describe_changes, reads_of
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def read_entries(store: Store, wanted: Collection[int]) -> dict[int, Entry]:
     for row in rows:
         numbers.setdefault((row["task"], row["name"]), set()).add(row["version"])
     newest = {_function(store, row): row["record"]["code"] for row in rows if row["record"].get("code")}
-    outputs, entries = written_files(store), {}
+    writes, entries = all_writes(store), {}
     checked: dict[tuple[int, Place], tuple[str, dict[str, str]]] = {}
     for row in (row for row in rows if row["id"] in wanted):
         record = row["record"] | {"key": row["code"]}
@@ -40,7 +40,7 @@ def read_entries(store: Store, wanted: Collection[int]) -> dict[int, Entry]:
             if (row["version"], place) not in checked:
                 reads = reads_of(store, row["version"])
                 libraries = {read.name: read.fingerprint for read in reads if read.kind == "library"}
-                changed = describe_changes(place.changes(reads, outputs, on_disk=True), place)
+                changed = describe_changes(place.changes(reads, writes, on_disk=True), place)
                 checked[row["version"], place] = changed, dict(sorted(libraries.items()))
             record["outdated"], record["libraries"] = checked[row["version"], place]
             if record.get("code") and newest[_function(store, row)] != record["code"]:

@@ -33,12 +33,12 @@ class Version:
         first_reads: Callable[[], Sequence[Read]],
     ) -> None:
         self._store = store
-        outputs = written_files(store)
+        writes = all_writes(store)
         stored = {
             row: reads_of(store, row) for (row,) in store.query("SELECT id FROM versions WHERE key = ?", key)
         }
         self.valid = {
-            row: next(place.changes(reads, outputs), (len(reads),))[0] for row, reads in stored.items()
+            row: next(place.changes(reads, writes), (len(reads),))[0] for row, reads in stored.items()
         }
         self._adopted = dict.fromkeys(stored, 0)
         named = store.query(
@@ -54,7 +54,7 @@ class Version:
             self._reads = dict.fromkeys(stored[self.id])
             return
         if own and own[0] in stored:
-            self.why_new = describe_changes(place.changes(stored[own[0]], outputs), place)
+            self.why_new = describe_changes(place.changes(stored[own[0]], writes), place)
         elif own and store.value("SELECT key FROM versions WHERE id = ?", own[0]).startswith(UNTRACKED):
             self.why_new = "its stored results do not say what it read"
         elif own:
@@ -95,10 +95,10 @@ def reads_of(store: Store, version: int) -> list[Read]:
     return [Read(*fields) for fields in json.loads(f"[{','.join(record for (record,) in rows)}]")]
 
 
-def written_files(store: Store) -> set[str]:
-    """The full paths of the files that some method rewrites."""
-    rows = store.query("SELECT DISTINCT record FROM reads WHERE kind = 'output'")
-    return {Read(*json.loads(record)).name for (record,) in rows}
+def all_writes(store: Store) -> list[Read]:
+    """The outputs and caches of every version."""
+    rows = store.query("SELECT DISTINCT record FROM reads WHERE kind IN ('output', 'cache')")
+    return [Read(*json.loads(record)) for (record,) in rows]
 
 
 def describe_changes(changes: Iterable[tuple[int, Read]], place: Place) -> str:

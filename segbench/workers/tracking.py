@@ -48,13 +48,14 @@ class _Use:
 class Tracker:
     """All that one worker has read so far, since it may keep any of it for a later call.
 
-    ``own`` and ``scratch`` are as for `Listener`. An external program's ``imports`` are not its own.
+    ``own`` and ``scratch`` are as for `Listener`. A method that is not ``in_python`` is a program: the
+    modules and folders that are read to start it are not its own.
     """
 
-    def __init__(self, place: Place, *, own: str = "", scratch: str = "", imports: bool = True) -> None:
+    def __init__(self, place: Place, *, own: str = "", scratch: str = "", in_python: bool = True) -> None:
         self._listener = Listener(own, scratch)
         self._place = replace(place, cwd=self._listener.cwd)
-        self._guesser, self._imports = Guesser(self._place), imports
+        self._guesser, self._in_python = Guesser(self._place), in_python
         self._environment = dict(os.environ)
         self._reads: dict[Read, None] = {}
         self._added: list[Event] = [("name", "numpy", None)]
@@ -62,8 +63,9 @@ class Tracker:
         self._watched: dict[str, None] = {}
         self._settled: set[str] = set()
         self._modules: set[str] = set()
+        self._expecting = False
         self._seen: set[tuple[str, str]] = set()
-        self._add([place.read("python", "Python")] if imports else [])
+        self._add([place.read("python", "Python")] if in_python else [])
 
     def reads(self, start: int = 0) -> tuple[Read, ...]:
         return tuple(self._reads)[start:] if start < len(self._reads) else ()
@@ -87,10 +89,15 @@ class Tracker:
         self, words: Iterable[str] = (), settings: Iterable[str] = (), files: Iterable[Path] = ()
     ) -> None:
         """Say what the coming call may use unseen: a pickle's words, settings' values, declared files."""
+        self._expecting = True
         for word in words:
             self._added += [("name", word, None), ("text", word, None)]
         self._added += self._guesser.named(settings)
         self._added += [("unseen", str(file), signature(file)) for file in files]
+
+    def search_in(self, path: tuple[str, ...]) -> None:
+        """Say which folders the method imports from, once loading it has shown them."""
+        self._place = replace(self._place, path=path)
 
     def _collect(self, started: int) -> None:
         events, self._added = [*self._added, *self._listener.take()], []
@@ -114,6 +121,7 @@ class Tracker:
         for path, use in uses.items():
             if path not in self._settled:
                 self._add(self._file(path, use, started))
+        self._expecting = False
 
     def _file(self, path: str, use: _Use, started: int) -> list[Read]:
         now, first = signature(self._full(path)), path not in self._signatures
@@ -123,7 +131,7 @@ class Tracker:
             self._watched[path] = None
         # Native code's writes have no event. A file that changes in the call that first names it is its log.
         fresh = (changed and use.unseen) or bool(use.before and started <= use.before[3] <= time.time_ns())
-        natively = first and fresh and self._guesser.native and not is_script(path)
+        natively = (first or self._expecting) and fresh and self._guesser.native and not is_script(path)
         if use.written or (use.updated and changed) or natively:
             kind: Kind = "cache" if use.before is None and use.read and not natively else "output"
             self._settled |= {path} if kind == "output" else set()
@@ -136,13 +144,13 @@ class Tracker:
         return [read._replace(fingerprint=_CHANGED) if changed else read]
 
     def _other(self, verb: str, name: str) -> list[Read]:
-        if verb == "list":
+        if verb == "list" and self._in_python:
             return [self._place.read("folder", name)]
         if verb in ("variable", "prefix") and not _PLACEMENT.fullmatch(name):
             read = Read("variable" if verb == "variable" else "variables", name)
             return [read._replace(fingerprint=variables_fingerprint(read, self._environment))]
         top = name.partition(".")[0]
-        if not self._imports or top in sys.stdlib_module_names:
+        if not self._in_python or top in sys.stdlib_module_names:
             return []
         if verb == "import" and top != "segbench" and not self._listener.is_users(_file_of(top)):
             return [self._place.read("module", top)]
@@ -157,7 +165,7 @@ class Tracker:
         """A module on the search path counts by its name, so that it may move. Any other is a file."""
         new, self._modules = sorted(sys.modules.keys() - self._modules), set(sys.modules)
         libraries = []
-        for name, file in ((name, _file_of(name)) for name in new if self._imports):
+        for name, file in ((name, _file_of(name)) for name in new if self._in_python):
             top = name.partition(".")[0]
             if not os.path.isabs(file) or top in sys.stdlib_module_names or file == self._place.file:
                 continue

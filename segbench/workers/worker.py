@@ -92,24 +92,28 @@ class Worker:
 
     def _describe(self, source: Source) -> Answer:
         methods = {}
-        for attribute, (function, _) in self._loaded(source).items():
+        for attribute, (function, _) in self._loaded(source, True).items():
             if info := info_of(function):
                 is_two_stage(function, get_task(info.task))
                 methods[attribute] = info
         return Answer([], methods=methods, path=users_path())
 
-    def _loaded(self, source: Source) -> dict[str, tuple[Callable[..., Any], Callable[[], None]]]:
+    def _loaded(
+        self, source: Source, describing: bool = False
+    ) -> dict[str, tuple[Callable[..., Any], Callable[[], None]]]:
         if source.target not in self._functions:
             if source.kind != "builtin" and self._tracker is None:
                 top = source.target.partition(".")[0] if source.kind == "module" else ""
                 files = find_files(top, [*source.place.path, *sys.path]) if top else []
                 own = "".join(str(file).removesuffix("__init__.py") for file in files)
                 self._tracker = Tracker(
-                    source.place, own=own, scratch=self._scratch, imports=source.kind != "program"
+                    source.place, own=own, scratch=self._scratch, in_python=source.kind != "program"
                 )
                 self._tracker.expect(source.words)
             with self._recording(), seeded(0):
                 functions = load(source)
+                if describing and self._tracker is not None:
+                    self._tracker.search_in(users_path())
             self._functions[source.target] = {
                 name: (f, generator_rewinder(f)) for name, f in functions.items()
             }

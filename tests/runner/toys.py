@@ -53,3 +53,14 @@ def is_gone(pid):
         return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def method_file(path, answer="mask", top="", parameters=""):
+    """Writes a segmentation method called ``mine`` that returns the expression ``answer``."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(
+        "import os, sys\nfrom pathlib import Path\nimport numpy as np\nimport segbench\n"
+        f"HERE = Path(__file__).parent\n{top}\n\n@segbench.method('segmentation')\n"
+        f"def mine(template, mask, image{parameters}):\n    return {answer}\n"
+    )
+    return path

@@ -1,7 +1,9 @@
 import asyncio
 import json
+import os
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -13,7 +15,7 @@ from segbench.plan.recipes import resolve
 from segbench.provenance.reads import Read
 from segbench.workers import cluster, remote
 from segbench.workers.sandbox import Limits, Sandbox
-from tests.runner.toys import boxes, is_gone, shades, wait_for
+from tests.runner.toys import boxes, is_gone, method_file, shades, wait_for
 
 distributed = pytest.importorskip("distributed", reason="needs the extra `cluster`")
 
@@ -101,6 +103,57 @@ def test_a_cluster_that_loses_a_worker_gives_the_scores_of_a_local_run(
         scheduler.kill()
         with pytest.raises(segbench.InputError, match="scheduler went away"):
             running.result(timeout=120)
+
+
+@pytest.fixture
+def local_cluster(tmp_path, monkeypatch):
+    """A cluster with no workers yet. They start in a working folder of their own."""
+    (tmp_path / "node").mkdir()
+    monkeypatch.chdir(tmp_path / "node")
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path / "dask"}
+    with (
+        distributed.LocalCluster(n_workers=0, threads_per_worker=1, **options) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield cluster, client
+
+
+def test_a_run_waits_for_a_worker_whose_own_files_and_settings_do_not_count(
+    local_cluster, run, write, tmp_path, monkeypatch, capfd
+):
+    cluster, client = local_cluster
+    plain = method_file(
+        tmp_path / "plain.py", "mask, {'trim': 'MALLOC_TRIM' in open('/proc/self/environ').read()}"
+    )
+    told = []
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(run, boxes(2), plain, scheduler=client, progress=True)
+        wait_for(lambda: told.append(capfd.readouterr().err) or "waiting for a worker" in "".join(told))
+        cluster.scale(1)
+        assert not running.result(timeout=120).extras()["trim"].any()
+
+    monkeypatch.chdir(tmp_path)
+    reading = method_file(tmp_path / "reading.py", "np.roll(mask, int(open('w.txt').read()))")
+    write("w.txt", "1"), write("node/w.txt", "2")
+    with pytest.raises(segbench.InputError, match=r"w\.txt on Dask's worker .* is not as on this machine"):
+        run(boxes(2), {"reading": reading}, scheduler=client)
+    assert set(segbench.load_results("out").scores["method"]) == {"mine"}
+    write("node/w.txt", "1")
+    assert [run(boxes(2), {"reading": reading}, scheduler=where).computed for where in (client, None)] == [
+        2,
+        0,
+    ]
+
+
+def test_an_adaptive_cluster_grows(local_cluster, run):
+    cluster, client = local_cluster
+    cluster.adapt(maximum=2, interval="100ms")
+
+    def slow(template, mask, image):
+        time.sleep(0.4)
+        return mask, {"process": os.getpid()}
+
+    assert run(boxes(40), slow, scheduler=client, jobs=None).extras()["process"].nunique() >= 2
 
 
 def test_method_files_reach_a_worker_that_cannot_see_them(write, tmp_path):

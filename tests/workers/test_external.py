@@ -8,6 +8,7 @@ import segbench
 from segbench import InputError
 from segbench.errors import InvalidPredictionError
 from segbench.workers.external import load_program
+from tests.runner.toys import boxes
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("perl") and shutil.which("awk")), reason="needs Perl and awk"
@@ -50,6 +51,22 @@ def test_perl_is_run_cached_and_timed_out(tmp_path):
     script.write_text(CONSTANT_FLOW.replace("$dx, 0", "$dx, 4"))
     assert run(":dx=3").scores["epe"].item() == 5
     assert run(":dx=-1", timeout=0.5).scores["status"].item() == "timeout"
+
+
+def test_the_scripts_in_its_folder_count_and_its_log_does_not(run, write, tmp_path):
+    write("tool/main.sh", '. lib/part.sh; date +%N >> "$3"; cp "$1" "$2"')
+    write("tool/level.txt", "1")
+    file = program(tmp_path / "tool", "segmentation", ["sh", "main.sh", "{mask}", "{output}", "history.txt"])
+    computed = []
+    for name, text in [
+        ("lib/part.sh", "cat 'level.txt'"),
+        ("notes.md", "."),
+        ("lib/part.sh", ": 'level.txt'"),
+        ("level.txt", "2"),
+    ]:
+        write(f"tool/{name}", text)
+        computed.append(run(boxes(2), file).computed)
+    assert computed == [2, 0, 2, 2]
 
 
 def test_awk_labels_a_batch(tmp_path):

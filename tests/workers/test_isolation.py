@@ -1,8 +1,10 @@
 import ctypes
+import multiprocessing
 import os
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,7 +16,7 @@ from segbench.runner import contenders
 from segbench.workers import resources, worker
 from segbench.workers.messages import Request
 from segbench.workers.sandbox import Limits, Sandbox
-from tests.runner.toys import boxes, is_gone, shades, wait_for
+from tests.runner.toys import boxes, is_gone, method_file, shades, wait_for
 
 
 def exact(template, mask, image):
@@ -107,6 +109,44 @@ def test_a_worker_over_its_memory_limit_is_killed(run):
     results = run(boxes(2), hog, memory=0.4)
     assert list(results.scores["status"]) == ["crash", "ok"]
     assert "out of memory" in results.failures["reason"].item()
+
+
+def test_pages_shared_with_forked_children_count_once(run):
+    def forking(template, mask, image):
+        held = np.ones(25_000_000)
+        with multiprocessing.get_context("fork").Pool(5):
+            time.sleep(0.5 * held[0])
+        return mask
+
+    assert list(run(boxes(1), forking, memory=1).scores["status"]) == ["ok"]
+
+
+def test_a_cgroup_s_limit_is_the_memory_that_there_is(write, monkeypatch):
+    for name, text in {
+        "max": "1000",
+        "current": "900",
+        "stat": "anon 700\nactive_file 50\ninactive_file 150",
+    }.items():
+        write(f"job/memory.{name}", text)
+    monkeypatch.setattr(resources, "CGROUPS", write("job/step/memory.max", "max").parents[2])
+    monkeypatch.setattr(resources, "MEMBERSHIP", write("cgroup", "0::/job/step"))
+    assert resources.memory() == (1000, 300)
+
+
+def test_there_are_no_more_workers_than_jobs_and_each_is_a_program_of_its_own(run, tmp_path):
+    count = f"[' '.join(p.cmdline()) for p in psutil.Process({os.getpid()}).children(True)]"
+    answer = f"mask, {{'workers': sum('workers.serving' in line for line in {count})}}"
+    files = [method_file(tmp_path / f"m{number}.py", answer, "import psutil") for number in range(3)]
+    assert set(run(boxes(2), files).extras()["workers"]) == {1}
+
+
+def test_a_built_in_s_bad_parameter_stops_the_run_but_a_user_s_words_do_not(run_here):
+    def picky(template, mask, image, *, scales=1):
+        raise ValueError("scales must be other")
+
+    with pytest.raises(segbench.InputError, match="scales must be a number"):
+        run_here(boxes(1), "gs-gac:scales=99")
+    assert len(run_here(boxes(1), partial(picky, scales=2)).failures) == 1
 
 
 def test_writing_into_inputs_and_printing_harm_nobody(run, write, capfd):
