@@ -10,7 +10,7 @@ from segbench.datasets.writing import write_folder
 from segbench.errors import InputError
 from segbench.formats.files import PathLike, writing
 from segbench.ranges import check_whole
-from segbench.runner.selection import round_robin
+from segbench.runner.selection import fair_sample
 
 
 def export(dataset: Any, folder: PathLike, *, limit: int | None = None) -> Path:
@@ -22,7 +22,7 @@ def export(dataset: Any, folder: PathLike, *, limit: int | None = None) -> Path:
     ----------
     dataset : anything that `segbench.open_dataset` takes.
     folder : must be new or empty, so nothing is ever overwritten. A failed export leaves nothing in it.
-    limit : write this many cases, round-robin over the groups.
+    limit : write a fair sample of this many cases, as `segbench.run` takes.
     """
     if limit is not None:
         check_whole("limit", limit, 1)
@@ -41,7 +41,7 @@ def export(dataset: Any, folder: PathLike, *, limit: int | None = None) -> Path:
             raise InputError(
                 "under leave-one-out every training image is a case, so an export takes no limit."
             )
-        chosen = round_robin(opened, limit)
+        chosen = fair_sample(opened, limit)
         cases = (case for case in opened.cases if (case.group, case.name) in chosen)
         marks = opened.benchmark.marks(len(chosen), sum(1 for _ in opened.cases))
         subset = " of ".join(marks[key] for key in ("partial", "subset") if key in marks)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from segbench.datasets.benchmark import marked
 from segbench.reports.averages import average, detailed, leading_metric
 from segbench.reports.history import Inventory
 from segbench.reports.render.tables import format_score
@@ -69,6 +70,10 @@ def results(folder: str | os.PathLike[str] = "results") -> Inventory:
                         "score": score,
                         "printed": format_score(score, metric),
                     }
+        titles = {row["dataset"]: row["dataset"] for row in held}
+        for name, dataset in shown.datasets.items():
+            cases = max(row["cases"] for row in held if row["dataset"] == name)
+            titles[name] = marked(name, dataset.benchmark.marks(cases, dataset.size))
         return Inventory(
-            path, stored_bytes(store), pd.DataFrame(held, columns=_COLUMNS.split()), shown.failures
+            path, stored_bytes(store), pd.DataFrame(held, columns=_COLUMNS.split()), shown.failures, titles
         )

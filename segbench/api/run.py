@@ -14,16 +14,19 @@ from segbench.datasets.registry import open_dataset
 from segbench.errors import InputError
 from segbench.plan.recipes import resolve
 from segbench.ranges import check_real, check_whole
+from segbench.reports.averages import leading_metric, ranked_by
 from segbench.reports.render.files import check_free
 from segbench.runner.contenders import Method
 from segbench.runner.evaluate import Options, Plan, evaluate
+from segbench.runner.feed import Feed
 from segbench.runner.gallery import illustrate
+from segbench.runner.own_metrics import find_metrics
 from segbench.runner.pairing import Pairing
 from segbench.store.database import Store, rehearsing, writing
 from segbench.store.locks import lock
 from segbench.store.packing import refuse_packed
 from segbench.store.results import Results, read_results
-from segbench.tasks import TASK_NAMES, get_task
+from segbench.tasks import BUILTIN_TASKS, get_task
 from segbench.workers.backends import Backend, InProcess, Processes
 from segbench.workers.resources import cores
 from segbench.workers.sandbox import Limits
@@ -40,6 +43,8 @@ def run(
     limit: int | None = None,
     cases: str | Iterable[str] = (),
     worst: int | None = None,
+    metrics: Any = (),
+    rank_by: str | None = None,
     timeout: float = Limits.timeout,
     scheduler: Any = None,
     force: bool = False,
@@ -63,8 +68,12 @@ def run(
         folder of those, a callable, or a scikit-learn classifier. By default, each task's usual ones.
     out : the result folder. Nothing in it is lost, and what is still valid is reused.
     jobs : how many methods run at once; by default, one for each core.
-    limit : take this many cases of each dataset, round-robin over its groups.
+    limit : take a fair, fixed sample of this many cases of each dataset. A larger one contains a smaller one.
     cases, worst : run just these again: cases named as ``GROUP/CASE``, and each method's so many worst.
+    metrics : one or a list of ``.py`` files and functions marked with `segbench.metric`. They are computed
+        from the predictions of every method that the folder has on these datasets. Without ``methods``,
+        nothing runs on a dataset that has results.
+    rank_by : the metric that ranks in this report and these results, in place of each dataset's own.
     timeout : seconds that one call of a method may take, compilation and imports aside.
     scheduler : the address of a Dask scheduler, or a ``distributed.Client``.
     force : compute again what could be reused.
@@ -95,6 +104,8 @@ def run(
     limits = Limits(float(timeout), int(threads), None if memory in (None, math.inf) else float(memory or 0))
     jobs, limit = jobs and int(jobs), limit and int(limit)
     plan = _plan(datasets, methods)
+    own = find_metrics(metrics or (), {dataset.task for dataset, _ in plan})
+    rank_by = next((item.metric.name for item in own if item.asked_as == rank_by), rank_by)
     backend: Backend
     if scheduler is not None and not dry_run:
         from segbench.workers.cluster import Cluster
@@ -114,7 +125,20 @@ def run(
         "backend": type(backend).__name__.lower(),
     }
     chosen = range(int(seed), int(seed + seeds))
-    options = Options(limit, named, worst, chosen, force, give_up, dry_run, progress, settings)
+    options = Options(
+        limit,
+        named,
+        worst,
+        chosen,
+        force,
+        give_up,
+        dry_run,
+        progress,
+        settings,
+        own,
+        rank_by,
+        _are_usual(methods),
+    )
     return carry_out(plan, out, backend, options, report=report)
 
 
@@ -128,33 +152,47 @@ def carry_out(
         check_free(folder)
         if options.dry_run:
             with rehearsing(folder) as store:
-                return _with_counts(read_results(store, {}), *evaluate(plan, store, backend, options))
+                return _with_counts(read_results(store, {}), *evaluate(plan, store, backend, options)[1:])
         with lock(folder):
             with writing(folder) as store:
-                pairings, notes = evaluate(plan, store, backend, options)
+                feeds, pairings, notes = evaluate(plan, store, backend, options)
                 backend.close()
                 everything = read_results(store)
-                for feed in dict.fromkeys(pairing.feed for pairing in pairings):
-                    illustrate(feed, everything)
-                asked = _asked_for(store, pairings, everything, notes)
+                ranked = ranked_by(everything, options.rank_by, lenient=True)
+                for feed in feeds:
+                    rows = everything.scores[everything.scores["dataset"] == feed.name]
+                    leading = (
+                        leading_metric(view.datasets[feed.name], rows) for view in (everything, ranked)
+                    )
+                    illustrate(feed, everything, filter(None, leading))
+                asked = _asked_for(store, feeds, pairings, everything, notes)
             if report:
                 from segbench.reports.write import write_report
 
                 with lock(folder, "report"):
-                    write_report(everything, folder)
-    return asked
+                    write_report(ranked, folder)
+    return ranked_by(asked, options.rank_by, lenient=True)
 
 
-def _asked_for(store: Store, pairings: list[Pairing], everything: Results, notes: list[str]) -> Results:
-    """The results of just this run's methods, cases and seeds, and how their scores moved."""
+def _asked_for(
+    store: Store, feeds: list[Feed], pairings: list[Pairing], everything: Results, notes: list[str]
+) -> Results:
+    """The results of just this run's methods, cases and seeds, and how their scores moved.
+
+    Where only metrics were added to a dataset, all its methods count as reused.
+    """
+    idle = [feed for feed in feeds if not any(item.feed is feed for item in pairings)]
+    held = {entry: () for feed in idle for entry in feed.ledger.shown}
     alike = all(everything.methods[item.feed.name, item.name].seeds == tuple(item.seeds) for item in pairings)
-    results = everything if alike else read_results(store, {item.entry: item.seeds for item in pairings})
+    results = (
+        everything if alike else read_results(store, held | {item.entry: item.seeds for item in pairings})
+    )
     scores = results.scores
     rows = pd.Series(False, scores.index)
-    for feed in dict.fromkeys(item.feed for item in pairings):
-        own = (scores["dataset"] == feed.name) & scores["method"].isin(
-            [p.name for p in pairings if p.feed is feed]
-        )
+    for feed in feeds:
+        own = scores["dataset"] == feed.name
+        if feed not in idle:
+            own &= scores["method"].isin([p.name for p in pairings if p.feed is feed])
         if feed.chosen is not None:
             own &= pd.MultiIndex.from_frame(scores[["group", "case"]]).isin(feed.chosen)
         rows |= own
@@ -165,7 +203,10 @@ def _asked_for(store: Store, pairings: list[Pairing], everything: Results, notes
         from segbench.reports.history import movements
 
         notes = [*notes, *movements(read_results(store, earlier), results)]
-    return _with_counts(results, pairings, notes)
+    results = _with_counts(results, pairings, notes)
+    return replace(
+        results, reused=results.reused + int(results.scores["dataset"].isin([f.name for f in idle]).sum())
+    )
 
 
 def _with_counts(results: Results, pairings: list[Pairing], notes: list[str]) -> Results:
@@ -173,16 +214,20 @@ def _with_counts(results: Results, pairings: list[Pairing], notes: list[str]) ->
     return replace(results, computed=computed, reused=reused, notes=tuple(notes))
 
 
+def _are_usual(methods: Any) -> bool:
+    return methods is None or (isinstance(methods, list | tuple) and not methods)
+
+
 def _plan(datasets: Any, methods: Any) -> Plan:
     """Open every dataset and find every method, so that any mistake shows before the work starts."""
     suite = not datasets
     if suite:
-        datasets = [name for task in TASK_NAMES for name in get_task(task).quick_datasets]
+        datasets = [name for task in BUILTIN_TASKS for name in get_task(task).quick_datasets]
     opened = {}
     for dataset in map(open_dataset, datasets if isinstance(datasets, list | tuple) else [datasets]):
         opened[dataset.task, dataset.name, dataset.origin] = dataset
     tasks = {task for task, _, _ in opened}
-    if methods is None or (isinstance(methods, list | tuple) and not methods):
+    if _are_usual(methods):
         recipes = [
             recipe for task in sorted(tasks) for recipe in resolve(get_task(task).default_methods, [task])
         ]
@@ -193,6 +238,8 @@ def _plan(datasets: Any, methods: Any) -> Plan:
         contenders = [method for method in methods if method.recipe.info.task == opened[key].task]
         if contenders:
             plan.append((opened[key], contenders))
+        elif _are_usual(methods):
+            raise InputError(f"the task {opened[key].task} has no usual methods. Name one with -m.")
         elif not suite:
             raise InputError(f"{opened[key].name} is for {opened[key].task}, but none of the methods is.")
     return plan

@@ -33,6 +33,8 @@ class Deleted:
     def text(self) -> str:
         if not self.lines:
             return "There is nothing to delete."
+        if not (self.scores or self.predictions):
+            return f"{'This would delete' if self.dry_run else 'Deleted'} {'; '.join(self.lines)}."
         what = f"{counted(self.scores, 'score')} and {counted(self.predictions, 'prediction')}"
         total = (
             f"This would delete {what}."
@@ -46,7 +48,10 @@ class Deleted:
 
 
 def remove(folder: Folder, name: str, *, dry_run: bool = False) -> Deleted:
-    """Delete a method, with all its versions on every dataset; or a dataset, with all results on it."""
+    """Delete a method, with all its versions on every dataset; or a dataset, with all results on it.
+
+    The name may also be that of a user's metric, or of a method whose published scores a user added.
+    """
     return _change(folder, partial(upkeep.remove, name=name), dry_run)
 
 
@@ -64,7 +69,7 @@ def prune(folder: Folder, *, predictions: bool = False, dry_run: bool = False) -
     return _change(folder, upkeep.prune_predictions if predictions else upkeep.prune, dry_run)
 
 
-def _change(folder: Folder, change: Callable[[Store], None], dry_run: bool) -> Deleted:
+def _change(folder: Folder, change: Callable[[Store], list[str] | None], dry_run: bool) -> Deleted:
     path = Path(folder).expanduser()
     refuse_packed(path)
     with reading(path):
@@ -81,13 +86,13 @@ def _change(folder: Folder, change: Callable[[Store], None], dry_run: bool) -> D
     return deleted
 
 
-def _losses(store: Store, change: Callable[[Store], None], dry_run: bool) -> Deleted:
+def _losses(store: Store, change: Callable[[Store], list[str] | None], dry_run: bool) -> Deleted:
     before, size = upkeep.holdings(store), upkeep.stored_bytes(store)
     entries = read_entries(store, {row["id"] for row in before})
     with store.transaction():
-        change(store)
+        lines = list(map(one_line, change(store) or ()))
     after = {(row["id"], row["seed"]): row for row in upkeep.holdings(store)}
-    lines, totals = [], {"score": 0, "prediction": 0}
+    totals = {"score": 0, "prediction": 0}
     for row in before:
         lost = {
             noun: row[f"{noun}s"] - after.get((row["id"], row["seed"]), {}).get(f"{noun}s", 0)

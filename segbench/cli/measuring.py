@@ -1,7 +1,7 @@
 """The commands that add scores to a result folder."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, echo
 
@@ -13,9 +13,11 @@ from segbench.cli.options import (
     Jobs,
     Limit,
     Method,
+    Metrics,
     Object,
     Out,
     Polarity,
+    RankBy,
     Scheduler,
     Threshold,
     Timeout,
@@ -39,6 +41,8 @@ def run(
     worst: Annotated[
         int | None, Option(metavar="N", help="Run just each method's N worst cases again.")
     ] = None,
+    metrics: Metrics = None,
+    rank_by: RankBy = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would run, and why.")] = False,
     timeout: Timeout = 600,
     scheduler: Scheduler = None,
@@ -56,7 +60,14 @@ def run(
     """
     where = {"out": out, "jobs": jobs, "scheduler": scheduler, "isolate": isolate}
     limits = {"limit": limit, "timeout": timeout, "threads": threads, "memory": memory}
-    what = {"cases": cases or (), "worst": worst, "force": force, "seed": seed, "seeds": seeds}
+    what: dict[str, Any] = {
+        "cases": cases or (),
+        "worst": worst,
+        "force": force,
+        "seed": seed,
+        "seeds": seeds,
+    }
+    what |= {"metrics": metrics, "rank_by": rank_by}
     done = segbench.run(datasets, methods, give_up=give_up, dry_run=dry_run, **what, **where, **limits)
     if dry_run:
         echo("\n".join(done.notes))
@@ -75,6 +86,8 @@ def sweep(
     limit: Limit = None,
     timeout: Timeout = 600,
     scheduler: Scheduler = None,
+    metrics: Metrics = None,
+    rank_by: RankBy = None,
 ) -> None:
     """Try a method's parameters on dev, and report the best on test."""
     grid: dict[str, list[str]] = {}
@@ -84,7 +97,7 @@ def sweep(
             raise InputError(f"--vary takes KEY=A,B,... but got {item!r}.")
         grid.setdefault(key.strip(), []).extend(value.strip() for value in values.split(","))
     options = {"out": out, "jobs": jobs, "limit": limit, "timeout": timeout, "scheduler": scheduler}
-    done = segbench.sweep(dataset, method, grid, test=test, **options)
+    done = segbench.sweep(dataset, method, grid, test=test, metrics=metrics, rank_by=rank_by, **options)
     echo(f"{done.text}\n\nPlot: {done.plot}")
     raise Exit(1 if len(done.failures) else 0)
 
@@ -117,7 +130,7 @@ def score(
 
 
 def _conclude(results: "Results") -> None:
-    """Print the leaderboard, and exit 1 if cases failed."""
+    """Print the leaderboard, and exit 1 if cases or a user's metric failed."""
     from segbench.reports.render.terminal import summary, wrapped
 
     echo(summary(results))
@@ -127,4 +140,4 @@ def _conclude(results: "Results") -> None:
     if notes:
         echo("\n".join(["", *(line for note in notes for line in wrapped(note, "", "  "))]))
     echo(f"\n{results.computed} computed, {results.reused} reused. Report: {results.folder / 'index.html'}")
-    raise Exit(1 if len(results.failures) else 0)
+    raise Exit(1 if len(results.failures) or len(results.metric_failures) else 0)

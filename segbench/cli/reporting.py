@@ -18,12 +18,16 @@ def report(
     publish: Annotated[
         bool, Option("--publish", help="Leave out predictions, paths and pictures of real data.")
     ] = False,
+    rank_by: RankBy = None,
+    published: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Add others' scores: method, source, and metrics.")
+    ] = None,
 ) -> None:
     """Rebuild or merge reports, without running anything."""
     from segbench.reports.render.terminal import summary
 
-    results = segbench.report(folders, out, publish=publish)
-    echo(f"{summary(results)}\n\nReport: {results.folder / 'index.html'}")
+    results = segbench.report(folders, out, publish=publish, rank_by=rank_by, published=published)
+    echo("\n\n".join([summary(results), *results.notes, f"Report: {results.folder / 'index.html'}"]))
 
 
 def compare(

@@ -21,7 +21,7 @@ from segbench.reports.write import write_scores
 from segbench.store.locks import lock
 from segbench.store.merging import Part
 from segbench.store.packing import refuse_packed
-from segbench.store.publishing import published
+from segbench.store.publishing import publishing
 from segbench.store.results import load_results
 
 PAPERS = ("mcac", "ddm")
@@ -100,7 +100,7 @@ def paper(
         if public:
             with (
                 lock(public),
-                published([Part(folder, folder)], public, pictures=False) as (results, packed),
+                publishing([Part(folder, folder)], public, pictures=False) as (results, packed),
             ):
                 files = Files(public, "paper")
                 for part in parts.values():

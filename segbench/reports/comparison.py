@@ -7,7 +7,7 @@ import pandas as pd
 
 from segbench.datasets.benchmark import mark_sentences, marked
 from segbench.errors import InputError
-from segbench.reports.averages import average, detailed, reported_metrics, weights, without_gaps
+from segbench.reports.averages import average, detailed, reported_metrics, was_measured, weights, without_gaps
 from segbench.reports.render.escaping import one_line, shortened
 from segbench.reports.render.tables import format_p, format_score, scale
 from segbench.reports.render.terminal import columns, wrapped
@@ -15,7 +15,6 @@ from segbench.reports.statistics import ALPHA, holm, paired_test, unit_differenc
 from segbench.store.merging import TOLERANCE
 from segbench.store.records import DatasetRecord
 from segbench.store.results import Results
-from segbench.tasks import get_task
 from segbench.tasks.base import Metric
 
 #: A drop that cannot be tested passes up to this share of the old score; for a percentage, of 100 %.
@@ -206,9 +205,11 @@ def _change(
         change.reason = (broken["status"] + ": " + broken["reason"]).mode().iloc[0]
     if not scored:
         return change
-    if metric.name not in new:
+    if metric.name not in new or (
+        metric.own and not (was_measured(old, metric) and was_measured(new, metric))
+    ):
         raise InputError(
-            f"the new results have no {metric.name} for {dataset}. Score both with the same metrics."
+            f"{method} on {dataset} lacks {metric.name} in one folder. Score both with the same metrics."
         )
     if lost := int((new[metric.name].isna() & old[metric.name].notna() & (new["status"] == "ok")).sum()):
         change.new_failures += lost
@@ -223,7 +224,7 @@ def _change(
         same = np.isclose(old[metric.weight], new[metric.weight], rtol=TOLERANCE)
         new[metric.weight] = new[metric.weight].mask(same, old[metric.weight])
     change.old, change.new = average(old, metric, how), average(new, metric, how)
-    groups = None if get_task(record.task).categorical else old["group"]
+    groups = None if record.description.categorical else old["group"]
     values, shares = (
         [old[metric.name], new[metric.name]],
         [weights(old, metric, how), weights(new, metric, how)],

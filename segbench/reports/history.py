@@ -59,12 +59,14 @@ class Inventory:
     size : of its store, in bytes.
     table : one row for each dataset, method, version and seed. ``state`` says whether reports show it.
     failures : those of the versions that reports show, as in `Results.failures`.
+    titles : each dataset's name with its marks.
     """
 
     folder: Path
     size: int
     table: pd.DataFrame = field(repr=False)
     failures: pd.DataFrame = field(repr=False)
+    titles: dict[str, str] = field(repr=False)
 
     @property
     def text(self) -> str:
@@ -97,7 +99,7 @@ class Inventory:
                 ]
                 for row in rows.itertuples()
             ]
-            lines += ["", one_line(dataset), *columns([heading, *cells], left=(0, 8))]
+            lines += ["", one_line(self.titles[dataset]), *columns([heading, *cells], left=(0, 8))]
         for (dataset, method), rows in self.failures.groupby(["dataset", "method"]):
             kinds = sorted(
                 rows.groupby(["status", "reason"]), key=lambda kind: (kind[0][0] == "skipped", -len(kind[1]))

@@ -8,7 +8,15 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from segbench.datasets.benchmark import MARKS, Average, Published, mark_sentences, marked
-from segbench.reports.averages import DESCRIPTIONS, average, detailed, reported_metrics, weights, without_gaps
+from segbench.reports.averages import (
+    DESCRIPTIONS,
+    average,
+    detailed,
+    reported_metrics,
+    was_measured,
+    weights,
+    without_gaps,
+)
 from segbench.reports.statistics import (
     ALPHA,
     FEW_UNITS,
@@ -21,10 +29,12 @@ from segbench.reports.statistics import (
 )
 from segbench.reports.ties import letters
 from segbench.spec import counted
-from segbench.store.records import DatasetRecord, MethodRecord
+from segbench.store.additions import problem_column
+from segbench.store.records import AbsentTask, DatasetRecord, MethodRecord
 from segbench.store.results import Results
-from segbench.tasks import get_task
 from segbench.tasks.base import Metric, Task
+
+_PROBLEMS = 2
 
 
 @dataclass
@@ -230,11 +240,37 @@ class Board:
             f"{standing.method}: {mean}, the mean and standard deviation over {len(seeds)} seeds ({listed})."
         )
 
+    def _own_notes(self, metric: Metric) -> list[str]:
+        """What went wrong in a user's metric, and who has not been scored with it."""
+        rows = pd.concat(
+            [item.rows[["method", "group", "case", problem_column(metric)]] for item in self.standings]
+        )
+        rows = rows.set_axis(["method", "group", "case", "problem"], axis="columns")
+        kinds = sorted(rows[rows["problem"] != ""].groupby("problem"), key=lambda kind: -len(kind[1]))
+        notes = [
+            f"The metric {metric.name} {problem} ({counted(len(alike), 'time')}, first for "
+            f"{alike['method'].iloc[0]} on {'/'.join(filter(None, alike.iloc[0, 1:3]))})."
+            for problem, alike in kinds[:_PROBLEMS]
+        ]
+        if rest := sum(len(alike) for _, alike in kinds[_PROBLEMS:]):
+            notes.append(f"The metric {metric.name} had other problems {counted(rest, 'time')}.")
+        if lacking := [item.method for item in self.standings if not was_measured(item.rows, metric)]:
+            notes.append(
+                f"{metric.name}, as it is now, has not been computed on all cases of "
+                f"{', '.join(lacking)}. A run with --metric does that, given the predictions."
+            )
+        return notes
+
     def cautions(self) -> list[str]:
         """What must be said wherever these scores are shown."""
         notes = mark_sentences(self.marks)
         if self.ranked_by not in self.metrics:
-            notes.append(f"Not ranked: these cases lack the truth that {self.ranked_by.name} needs.")
+            cause = (
+                "no method has all its values of {}"
+                if self.ranked_by.own
+                else "these cases lack the truth that {} needs"
+            )
+            notes.append(f"Not ranked: {cause.format(self.ranked_by.name)}.")
         elif (scored := self.standings[0].rows[self.metric.name].count()) < self.cases:
             notes.append(f"Only {scored} of the cases have a value of {self.metric.name}.")
         if not self.tested and self.significance:
@@ -249,6 +285,11 @@ class Board:
             for name, count in item.gaps.items()
             if count > item.failed
         ]
+        notes += [
+            note for metric in reported_metrics(self.record) if metric.own for note in self._own_notes(metric)
+        ]
+        if isinstance(self.task, AbsentTask):
+            notes.append(f"The task {self.task.name} is not installed, so its pictures are not shown.")
         notes += [f"‡ {item.method} is not ranked: {item.aside}." for item in self.standings if item.aside]
         notes += [self._seed_note(item) for item in self.standings if len(item.by_seed) and self.metrics]
         if len(self.machines) > 1:
@@ -287,20 +328,26 @@ def split(board: Board, attribute: str) -> dict[str, Board]:
 
 
 def _board(name: str, record: DatasetRecord, standings: list[Standing]) -> Board:
-    cases = _set_aside(standings)
+    cases, reported = _set_aside(standings), reported_metrics(record)
+    for metric in reported:
+        lacking = [item for item in standings if not was_measured(item.rows, metric)]
+        for item in lacking if metric.own or len(lacking) < len(standings) else ():
+            item.rows = item.rows.assign(**{metric.name: np.nan})
+            if metric == reported[0] and len(lacking) < len(standings) and not item.aside:
+                item.aside = f"it has not been scored with {metric.name} as that is now"
     peers, aside = ([item for item in standings if bool(item.aside) == kind] for kind in (False, True))
     metrics = [
         metric
-        for metric in reported_metrics(record)
+        for metric in reported
         if any(metric.name in item.rows and item.rows[metric.name].notna().any() for item in peers or aside)
     ]
-    board = Board(name, record, get_task(record.task), metrics, peers + aside, cases)
+    board = Board(name, record, record.description, metrics, peers + aside, cases)
     for metric in metrics:
         # One that was scored before this metric, or its version, existed has no value, and not the worst.
-        measured = [item for item in peers if metric == metrics[0] or item.rows[metric.name].notna().any()]
+        measured = [item for item in peers if metric == metrics[0] or was_measured(item.rows, metric)]
         for alike in (
             measured,
-            *([item] for item in standings if not any(item is other for other in measured)),
+            *([item] for item in standings if all(item is not other for other in measured)),
         ):
             _take_averages(alike, metric, board.average)
     if metrics:
@@ -321,7 +368,9 @@ def _board(name: str, record: DatasetRecord, standings: list[Standing]) -> Board
 def _take_averages(peers: list[Standing], metric: Metric, how: Average) -> None:
     for item, values in zip(peers, without_gaps([item.rows for item in peers], metric), strict=True):
         if gaps := int(values.count() - item.rows[metric.name].count()):
-            item.gaps[metric.name], item.rows = gaps, item.rows.assign(**{metric.name: values})
+            item.gaps[metric.name] = gaps
+        if gaps or metric.own:
+            item.rows = item.rows.assign(**{metric.name: values})
         item.averages[metric.name] = average(item.rows, metric, how)
 
 

@@ -76,6 +76,8 @@ def write_report(results: Results, folder: Path, *, publishing: bool = False, pa
         )
     if len(results.failures):
         files.write("tables/failures.csv", to_csv(results.failures.drop(columns=["traceback", "output"])))
+    if len(results.metric_failures):
+        files.write("tables/metric-failures.csv", to_csv(results.metric_failures))
     palette = looks(method for _, method in results.methods)
     sections = [_section(results, board, palette, files) for board in leaderboards(results)]
     page = render_page(

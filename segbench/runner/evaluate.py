@@ -10,14 +10,16 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 from segbench.datasets.base import Dataset
+from segbench.errors import unknown
 from segbench.provenance.machine import describe_run
 from segbench.runner.contenders import Contender
 from segbench.runner.feed import Batch, Budget, Feed
 from segbench.runner.notes import dataset_notes, forecast, size_warning
+from segbench.runner.own_metrics import OwnMetric, measure
 from segbench.runner.pairing import Pairing
 from segbench.runner.progress import Progress
 from segbench.runner.schedule import Stint, work_through
-from segbench.runner.selection import named_cases, round_robin, worst_cases
+from segbench.runner.selection import fair_sample, named_cases, worst_cases
 from segbench.store.database import Store
 from segbench.store.ledger import begin_run
 from segbench.store.names import claim_method
@@ -31,7 +33,10 @@ Unit = tuple[Pairing, Batch, int]
 
 @dataclass(frozen=True)
 class Options:
-    """The options of `segbench.run` that say what is computed. ``settings`` go into the run's provenance."""
+    """The options of `segbench.run` that say what is computed. ``settings`` go into the run's provenance.
+
+    With ``stored_only``, no contender runs on a dataset that has results already.
+    """
 
     limit: int | None = None
     cases: Sequence[str] = ()
@@ -42,17 +47,31 @@ class Options:
     dry_run: bool = False
     progress: bool = False
     settings: dict[str, Any] = field(default_factory=dict)
+    metrics: Sequence[OwnMetric] = ()
+    rank_by: str | None = None
+    stored_only: bool = False
 
 
-def evaluate(plan: Plan, store: Store, backend: Backend, options: Options) -> tuple[list[Pairing], list[str]]:
-    """Carry out a plan. Returns what became of each contender on each dataset, and notes for the user."""
+def evaluate(
+    plan: Plan, store: Store, backend: Backend, options: Options
+) -> tuple[list[Feed], list[Pairing], list[str]]:
+    """Carry out a plan. Returns its feeds, what became of each contender on each, and notes for the user."""
     picked = {"cases": len(options.cases) + (options.worst or 0)} if options.cases or options.worst else {}
     run = begin_run(store, describe_run(cores=cores(), limit=options.limit, **picked, **options.settings))
     with _one_thread(), closing(Progress(options.progress and not options.dry_run)) as progress:
         taken: set[int] = set()
-        feeds = [Feed(store, dataset, run, taken, dry=options.dry_run) for dataset, _ in plan]
-        pairings = _pair(store, feeds, [contenders for _, contenders in plan], options.seeds, progress)
-        pairings = _choose_cases(feeds, pairings, options)
+        own = {dataset.task: [m for m in options.metrics if m.task == dataset.task] for dataset, _ in plan}
+        feeds = [
+            Feed(store, dataset, run, taken, dry=options.dry_run, own=[m.metric for m in own[dataset.task]])
+            for dataset, _ in plan
+        ]
+        names = dict.fromkeys(name for feed in feeds for name in feed.metric_names)
+        if options.rank_by is not None and options.rank_by not in names:
+            raise unknown("metric", options.rank_by, names)
+        idle = [feed for feed in feeds if options.stored_only and feed.ledger.shown and own[feed.task.name]]
+        running = [() if feed in idle else items for feed, (_, items) in zip(feeds, plan, strict=True)]
+        pairings = _choose_cases(feeds, _pair(store, feeds, running, options.seeds, progress), options)
+        feeds = [feed for feed in feeds if feed in idle or any(pairing.feed is feed for pairing in pairings)]
         notes = size_warning(pairings)
         changes = {
             p.name: f"{p.name} has a new version: {p.version.why_new}." for p in pairings if p.version.why_new
@@ -69,9 +88,19 @@ def evaluate(plan: Plan, store: Store, backend: Backend, options: Options) -> tu
 
         work_through(_stints(pairings), work, backend)
         notes = [*map(forecast, pairings), *notes] if options.dry_run else []
-        for feed in dict.fromkeys(pairing.feed for pairing in pairings):
-            notes += dataset_notes(feed, feed.ledger.close_list(feed.listed))
-    return pairings, notes
+        for feed in feeds:
+            if feed not in idle:  # first, so that a metric that hangs leaves a finished run
+                notes += dataset_notes(feed, feed.ledger.close_list(feed.listed))
+        for feed in () if options.dry_run else feeds:
+            measure(feed, own[feed.task.name], options.force)
+            if feed in idle:
+                notes += dataset_notes(feed, feed.ledger.close_list(feed.listed))
+    notes += [
+        f"The name {item.asked_as} is taken, so your metric is called {item.metric.name}."
+        for item in options.metrics
+        if item.asked_as != item.metric.name
+    ]
+    return feeds, pairings, notes
 
 
 def _pair(
@@ -113,7 +142,7 @@ def _choose_cases(feeds: list[Feed], pairings: list[Pairing], options: Options) 
         if options.worst:
             keys |= worst_cases(feed, [p.name for p in pairings if p.feed is feed], options.worst)
         if picked or options.limit:
-            feed.chosen = keys if picked else round_robin(feed.dataset, options.limit or 0)
+            feed.chosen = keys if picked else fair_sample(feed.dataset, options.limit or 0)
     for pairing in pairings:
         pairing.force, pairing.give_up = (
             options.force or picked,

@@ -1,7 +1,7 @@
 """A dataset's cases on their way to the methods, in batches. Nothing here depends on ``--jobs``."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import groupby, islice
 
@@ -15,7 +15,7 @@ from segbench.store.database import Store
 from segbench.store.ledger import Ledger
 from segbench.store.names import Content, claim_dataset
 from segbench.tasks import get_task
-from segbench.tasks.base import Case, Sample, Support
+from segbench.tasks.base import Case, Metric, Sample, Support
 
 #: The most cases of one group that a worker takes at a time.
 STINT = 8
@@ -71,12 +71,20 @@ class Feed:
     ----------
     listed : once all have come, the key of every case in the dataset.
     changed : for each case whose inputs or truth are not what they were, which of the two.
+    metric_names : those of the task's metrics and of users', from this run and earlier ones.
     rescored : how many stored outcomes were scored again.
     old_reading : how the dataset's files were last read, if that was otherwise.
     """
 
     def __init__(
-        self, store: Store, dataset: Dataset, run: int, taken: set[int], *, dry: bool = False
+        self,
+        store: Store,
+        dataset: Dataset,
+        run: int,
+        taken: set[int],
+        *,
+        dry: bool = False,
+        own: Sequence[Metric] = (),
     ) -> None:
         self.dataset, self.task, self.dry = dataset, get_task(dataset.task), dry
         self.scorer = Scorer(self.task)
@@ -94,9 +102,11 @@ class Feed:
             "reading": dataset.reading,
             "benchmark": asdict(dataset.benchmark),
         }
-        record["metrics"] = list(map(asdict, self.scorer.metrics))
+        record["metrics"] = list(map(asdict, (*self.scorer.metrics, *own)))
+        record["categorical"] = self.task.categorical
         row, name, old = claim_dataset(store, dataset.name or "dataset", record, self._contents, taken)
         taken.add(row)
+        self.metric_names = [metric["name"] for metric in (*record["metrics"], *old.get("metrics", ()))]
         self.ledger, self.name = Ledger(store, row, name, run), name
         self.old_reading = old.get("reading", "") if old.get("reading") != dataset.reading else ""
 

@@ -1,34 +1,34 @@
 """Draws the cases that reports show, while the data is at hand, so that a report needs only the store."""
 
 import io
+from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 from segbench.runner.feed import Feed, Key
 from segbench.store.ledger import read_prediction
 from segbench.store.results import Results, outcome_of, read_pictures
-from segbench.tasks.base import Task
+from segbench.tasks.base import Metric, Task
 
 
-def picks(task: Task, values: dict[str, np.ndarray]) -> list[tuple[str, int]]:
-    """The gallery of one method as (caption, index), given each metric's values in the dataset's order."""
-    for metric in task.metrics:
-        column = values.get(metric.name, np.empty(0))
-        known = np.flatnonzero(np.isfinite(column))
-        if len(known):
-            losses = -column[known] if metric.higher_is_better else column[known]
-            return [(caption, int(known[index])) for caption, index in task.gallery(losses)]
-    return []
+def picks(task: Task, metric: Metric, values: pd.Series) -> list[tuple[str, int]]:
+    """The gallery of one method as (caption, row), given a metric's values in the dataset's order."""
+    known = values.dropna()
+    losses = -known.to_numpy() if metric.higher_is_better else known.to_numpy()
+    return (
+        [(caption, int(known.index[index])) for caption, index in task.gallery(losses)] if len(known) else []
+    )
 
 
-def illustrate(feed: Feed, results: Results) -> None:
-    """Store the picture of every pick that has none, among the cases of this run."""
+def illustrate(feed: Feed, results: Results, metrics: Iterable[Metric]) -> None:
+    """Store the picture of every pick by these metrics that has none, among the cases of this run."""
     ledger, task, scores = feed.ledger, feed.task, results.scores
+    metrics = {task.ranked_by} if task.categorical else set(metrics)
     wanted: dict[Key, list[int]] = {}
     for _, rows in scores[scores["dataset"] == feed.name].groupby("method"):
-        values = {metric.name: rows[metric.name].to_numpy() for metric in task.metrics}
-        chosen = {int(rows.index[index]) for _, index in picks(task, values)}
+        chosen = {row for metric in metrics for _, row in picks(task, metric, rows[metric.name])}
         for score in chosen - read_pictures(ledger.store, chosen).keys():
             key = rows.at[score, "group"], rows.at[score, "case"]
             if (feed.chosen is None or key in feed.chosen) and ledger.can_be_scored(

@@ -1,21 +1,41 @@
 """Which of a dataset's cases a run takes."""
 
-from collections import Counter
+import math
 from collections.abc import Iterable, Sequence
 
 from segbench.datasets.base import Dataset
 from segbench.errors import InputError, unknown
 from segbench.runner.feed import Feed, Key
 
+# Multiples of these, modulo 1, are spread evenly however many are taken, and independently of each other.
+_STEP, _TURN = (math.sqrt(5) - 1) / 2, math.sqrt(2) - 1
 
-def round_robin(dataset: Dataset, limit: int) -> set[Key]:
-    """The first case of each group, then the second of each, and so on."""
-    seen: Counter[str] = Counter()
-    ranked = []
-    for position, case in enumerate(dataset.cases):
-        ranked.append((seen[case.group], position, case.group, case.name))
-        seen[case.group] += 1
-    return {(group, name) for _, _, group, name in sorted(ranked)[:limit]}
+
+def fair_sample(dataset: Dataset, limit: int) -> set[Key]:
+    """The (group, name) of ``limit`` cases. They are always the same, and a larger limit has them too.
+
+    Each group gives one case, and then as many as it weighs in the dataset's average. Datasets often run
+    from easy to hard, so the groups that come first are spread over the dataset, the cases that come first
+    are spread over their group, and each group starts at another place.
+    """
+    groups: dict[str, list[str]] = {}
+    for case in dataset.cases:
+        groups.setdefault(case.group, []).append(case.name)
+    equal = dataset.benchmark.average.endswith("group")
+    turns = [
+        (taken if equal else taken / len(groups[group]), place, group, name)
+        for place, group in enumerate(_spread(list(groups), 0.5))
+        for taken, name in enumerate(_spread(groups[group], (0.5 + place * _TURN) % 1))
+    ]
+    return {(group, name) for _, _, group, name in sorted(turns)[:limit]}
+
+
+def _spread(items: list[str], start: float) -> list[str]:
+    """In an order whose every beginning is spread over the list. The first lies at ``start``, from 0 to 1."""
+    first = int(start * len(items))
+    return [
+        items[index] for index in sorted(range(len(items)), key=lambda index: (index - first) * _STEP % 1)
+    ]
 
 
 def named_cases(datasets: Sequence[Dataset], names: Sequence[str]) -> list[set[Key]]:

@@ -46,13 +46,16 @@ class Ledger:
 
     def __init__(self, store: Store, dataset: int, name: str, run: int) -> None:
         self.store, self.id, self.name, self._run = store, dataset, name, run
-        sql = f"SELECT id FROM entries WHERE dataset = ? AND id IN ({SHOWN_ENTRIES})"
-        self.shown = {entry for (entry,) in store.query(sql, dataset)}
+        self.shown = self.entries_shown_now()
         sql = """SELECT id FROM runs
             WHERE json_extract(record, '$.limit') IS NULL AND json_extract(record, '$.cases') IS NULL"""
         self.whole_runs = {run for (run,) in store.query(sql)}
         self._last_outcome = store.value("SELECT max(id) FROM outcomes") or 0
         self._scorers: dict[int, dict[str, int]] = {}
+
+    def entries_shown_now(self) -> set[int]:
+        sql = f"SELECT id FROM entries WHERE dataset = ? AND id IN ({SHOWN_ENTRIES})"
+        return {entry for (entry,) in self.store.query(sql, self.id)}
 
     def register(self, group: str, name: str, inputs: str, truth: str, **rest: Any) -> tuple[int, str]:
         """Make this the case's current content. Returns its id, and which of the two digests has changed."""

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from segbench.errors import InputError
 from segbench.provenance.reads import STORE_NAME
+from segbench.store.additions import add_measures, joined_published, measures_of
 from segbench.store.database import Row, Store, reading, writing
 from segbench.store.ledger import add_array
 from segbench.store.records import DatasetRecord
@@ -125,9 +126,10 @@ class _Copy:
                 raise _Conflict(
                     f"it was scored by another version of {ranking} (repeat the older run to rescore it)"
                 )
-            metrics[metric["name"]] = max(other, metric, key=lambda item: item["version"])
+            if not other.get("own"):  # a digest of code says nothing of age, so the first stays
+                metrics[metric["name"]] = max(other, metric, key=lambda item: item["version"])
         merged = record | held | {"size": held["size"] or record["size"], "metrics": list(metrics.values())}
-        self._target.update("datasets", found[0]["id"], {"record": merged})
+        self._target.update("datasets", found[0]["id"], {"record": merged | joined_published(record, held)})
         return found[0]["id"]
 
     def _add_cases(self, old: int, dataset: int) -> None:
@@ -214,13 +216,22 @@ class _Copy:
         for score in self._part.rows(_SCORES, entry["id"]):
             case, status, old = self._cases[score["case"]], score.pop("status"), score["id"]
             if (twin := held.get((case, score["seed"]))) and (twin["status"] == "ok" or status != "ok"):
+                if twin["status"] == status:
+                    self._add_measures(score, case, twin["outcome"])
                 continue
             links = {"case": case, "entry": home, "scorer": self._scorers[score["scorer"]]}
             new = self._target.insert(
                 "scores", score | links | {"id": None, "outcome": self._outcome(score["outcome"])}
             )
+            self._add_measures(score, case, self._outcome(score["outcome"]))
             if image := self._part.value("SELECT image FROM pictures WHERE score = ?", old):
                 self._target.insert("pictures", {"score": new, "image": image})
+
+    def _add_measures(self, score: Row, case: int, outcome: int) -> None:
+        if found := measures_of(self._part, score["case"], score["outcome"]):
+            add_measures(
+                self._target, [row._replace(case=case, outcome=outcome) for row in found], replace=False
+            )
 
     def _outcome(self, old: int) -> int:
         if old not in self._copied:

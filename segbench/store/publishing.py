@@ -4,7 +4,7 @@ import io
 import json
 import math
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
@@ -32,12 +32,13 @@ _FOLDERS = re.compile(r"""(?<![\w./)\]<])(?:~|\.\.)?/(?:[^/\s'",:;]+(?: [^/\s'",
 
 
 @contextmanager
-def published(
-    parts: Sequence[Part], folder: Path, *, pictures: bool = True
+def publishing(
+    parts: Sequence[Part], folder: Path, *, pictures: bool = True, edit: Callable[[Store], None] | None = None
 ) -> Iterator[tuple[Results, bool]]:
     """The merged, stripped results, and whether they are large enough to be packed.
 
     The block writes their report. They then replace what was published in ``folder``, whose lock is held.
+    ``edit`` may change the merged store before it is stripped.
     """
     if (folder / STORE_NAME).exists():
         with reading(folder) as store:
@@ -51,6 +52,8 @@ def published(
         scratch = Path(name)
         merge(parts, scratch, predictions=False)
         with writing(scratch) as store:
+            if edit:
+                edit(store)
             with store.transaction():
                 _strip(store, pictures)
             store.query("VACUUM")
@@ -91,6 +94,11 @@ def _strip(store: Store, pictures: bool) -> None:
         "UPDATE outcomes SET seconds = ?, prepare_seconds = ?, reason = ?, traceback = '', output = '', "
         "inputs = '', batch = '', reads = 0 WHERE id = ?",
         [(_rounded(a, 4), _rounded(b, 4), _FOLDERS.sub("", reason), key) for a, b, reason, key in outcomes],
+    )
+    problems = store.query("SELECT problem, rowid FROM measures WHERE problem != ''")
+    store.query_many(
+        "UPDATE measures SET problem = ? WHERE rowid = ?",
+        [(_FOLDERS.sub("", text), row) for text, row in problems],
     )
     large = store.query("SELECT image, score FROM pictures WHERE length(image) > ?", PICTURE_BYTES)
     store.query_many(

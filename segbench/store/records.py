@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 
 from segbench.datasets.benchmark import Benchmark, Published
-from segbench.tasks.base import Metric
+from segbench.errors import InputError
+from segbench.tasks import get_task
+from segbench.tasks.base import Metric, Task
 
 Status = Literal["ok", "error", "crash", "timeout", "invalid", "missing", "skipped"]
 
@@ -34,7 +36,8 @@ class DatasetRecord:
     """A dataset in a result folder; see `segbench.datasets.base.Dataset`.
 
     ``size`` is how many cases the whole dataset has (None if no run got to its end). Results on fewer are
-    partial. ``metrics`` are those that it was last scored with.
+    partial. ``metrics`` are those that it was last scored with, and ``benchmark`` has the published
+    scores that users have added too.
     """
 
     task: str
@@ -47,15 +50,39 @@ class DatasetRecord:
     reading: str = ""
     benchmark: Benchmark = field(default_factory=Benchmark)
     metrics: tuple[Metric, ...] = ()
+    categorical: bool = False
+
+    @property
+    def description(self) -> Task:
+        """Its task or, where that cannot be loaded, as much of it as tables need."""
+        try:
+            return get_task(self.task)
+        except InputError:
+            return AbsentTask(self)
 
     @classmethod
     def decode(cls, record: dict[str, Any]) -> "DatasetRecord":
         declared: dict[str, Any] = {
             k: tuple(v) if isinstance(v, list) else v for k, v in record.get("benchmark", {}).items()
         }
-        declared["published"] = tuple(Published(**row) for row in declared.get("published", ()))
+        declared["published"] = tuple(
+            Published(**row) for row in (*declared.get("published", ()), *record.get("published", ()))
+        )
         metrics = tuple(Metric(**_known(Metric, metric)) for metric in record["metrics"])
         return replace(cls(**_known(cls, record)), benchmark=Benchmark(**declared), metrics=metrics)
+
+
+class AbsentTask(Task):
+    """Stands in for a task that is not installed, so that the rest of its result folder stays usable."""
+
+    def __init__(self, record: DatasetRecord) -> None:
+        self.name, self.categorical = record.task, record.categorical
+        self.metrics = tuple(metric for metric in record.metrics if not metric.own)
+
+    def validate(self, *arguments: Any, **named: Any) -> NoReturn:
+        raise InputError(f"the task {self.name} is not installed.")
+
+    score = validate
 
 
 @dataclass(frozen=True)

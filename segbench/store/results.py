@@ -9,22 +9,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from segbench.datasets.benchmark import MARKS
 from segbench.errors import InputError
+from segbench.store.additions import problem_column, read_measures
 from segbench.store.codec import decode_extras
 from segbench.store.database import Store, reading
 from segbench.store.entries import read_entries
 from segbench.store.ledger import read_prediction
 from segbench.store.records import DatasetRecord, MethodRecord, metric_versions
 from segbench.store.schema import SHOWN_ENTRIES
-from segbench.tasks import get_task
 
 IDENTIFIERS = ["task", "dataset", "group", "case", "method"]
 _LEADING = [*IDENTIFIERS, "status", "seconds", "prepare_seconds"]
 _DETAILS = ["reason", "traceback", "output", "label", "protocol", "machine", "run", "seed", "inputs", "truth"]
+#: The names that no metric may have.
+COLUMNS = (*_LEADING, *_DETAILS, *MARKS)
 _SCORES = {
     "id": "s.id",
     "case_id": '"case"',
     "seed": "s.seed",
+    "outcome": "outcome",
     "machine": "m.name",
     **{name: name for name in ("entry", "scorer", "metrics", "status", "seconds", "prepare_seconds", "run")},
     **{name: name for name in ("label", "protocol", "reason", "traceback", "output")},
@@ -39,10 +43,12 @@ class Results:
     Attributes
     ----------
     scores : the rows of ``scores.csv``, one per dataset, method and case, from each method's newest version.
-        Over several seeds, a row is their mean.
+        Over several seeds, a row is their mean. The columns ``subset``, ``partial`` and ``tuned_on`` mark
+        scores that are not a benchmark's, and exist only where some row is marked.
     details : for the same index: a failure's ``reason`` and ``traceback``; the method's printed ``output``;
         the predicted ``label``; the ``protocol`` if not the dataset's; the ``machine``, ``run`` and ``seed``;
-        the digests of the case's ``inputs`` and ``truth``; and the weights of pooled metrics.
+        the digests of the case's ``inputs`` and ``truth``; the weights of pooled metrics; and what
+        went wrong in each of the user's metrics, as ``NAME problem``.
     by_seed : the scores with their details, one row per seed, for the methods that have several.
     datasets : by name.
     methods : by (dataset, method).
@@ -68,9 +74,20 @@ class Results:
         failed = self.scores.loc[self.scores["status"] != "ok", [*IDENTIFIERS, "status"]]
         return failed.join(self.details[["reason", "traceback", "output"]])
 
+    @property
+    def metric_failures(self) -> pd.DataFrame:
+        """The cases on which a user's ``metric`` raised or returned nonsense, each with the ``reason``."""
+        own = {m.name: m for record in self.datasets.values() for m in record.metrics if m.own}
+        parts = [self.scores[IDENTIFIERS].iloc[:0].assign(metric="", reason="")]
+        for name, metric in own.items():
+            reasons = self.details[problem_column(metric)].fillna("")
+            failed = (reasons != "") & (self.scores[name].isna() if name in self.scores else True)
+            parts.append(self.scores.loc[failed, IDENTIFIERS].assign(metric=name, reason=reasons[failed]))
+        return pd.concat(parts)
+
     def select(self, rows: Any) -> "Results":
         """The results of just some rows, given a bool for each row of ``scores``."""
-        scores = self.scores[rows]
+        scores = _marked(self.scores[rows], self.datasets)
         entries = set(scores[["dataset", "method"]].drop_duplicates().itertuples(index=False, name=None))
         return replace(
             self,
@@ -140,35 +157,46 @@ def read_results(store: Store, chosen: Mapping[int, Sequence[int]] | None = None
 
     by_task = sorted(datasets.values(), key=lambda item: item.task)
     known = [
-        *(m for item in by_task for m in get_task(item.task).metrics),
+        *(m for item in by_task for m in item.description.metrics),
         *(m for item in by_task for m in item.metrics),
     ]
     names = list(dict.fromkeys(metric.name for metric in known))
     values = _current_values(store, table, datasets)
+    problems = _add_own_values(store, table, datasets, values)
     attributes = _expand(cases["attributes"]).reindex(table["case_id"]).set_axis(table.index)
     attributes = attributes.rename(
-        columns=lambda name: f"case_{name}" if name in (*_LEADING, *names) else name
+        columns=lambda name: f"case_{name}" if name in (*_LEADING, *MARKS, *names) else name
     )
     scores = pd.concat([table[_LEADING], values.reindex(columns=names), attributes], axis="columns")
-    details = table[_DETAILS].join(values.drop(columns=names, errors="ignore"))
+    details = table[_DETAILS].join(values.drop(columns=names, errors="ignore")).join(problems)
 
     counts = table.groupby(["entry", "seed"]).size()
     seeds = {
         key: chosen[key] or _shown_seeds(counts[key], entries[key].seeds) for key in table["entry"].unique()
     }
     several = table["entry"].isin([key for key in seeds if len(counts[key]) > 1])
-    by_seed = scores[several].assign(**details[several])
+    by_seed = _marked(scores[several], datasets, details["seed"][several]).assign(**details[several])
     if len(by_seed):
         wanted = pd.MultiIndex.from_frame(table[["entry", "seed"]]).isin(
             [(k, s) for k in seeds for s in seeds[k]]
         )
-        scores, details = _mean_over_seeds(table[wanted], scores[wanted], details[wanted], list(values))
+        scores, details = _mean_over_seeds(
+            table[wanted], scores[wanted], details[wanted], list(values), list(problems)
+        )
     methods = {
         (entries[k].dataset, entries[k].name): replace(entries[k].record, seeds=tuple(seeds[k]))
         for k in seeds
     }
     runs = {row["id"]: row["record"] for row in store.rows("SELECT id, record FROM runs")}
-    return Results(store.folder, scores, details, datasets, dict(sorted(methods.items())), runs, by_seed)
+    return Results(
+        store.folder,
+        _marked(scores, datasets),
+        details,
+        datasets,
+        dict(sorted(methods.items())),
+        runs,
+        by_seed,
+    )
 
 
 def _read_tables(store: Store, entries: list[int], datasets: set[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -209,6 +237,30 @@ def _current_values(store: Store, table: pd.DataFrame, datasets: Mapping[str, Da
     return values
 
 
+def _add_own_values(
+    store: Store, table: pd.DataFrame, datasets: Mapping[str, DatasetRecord], values: pd.DataFrame
+) -> pd.DataFrame:
+    """Put users' metrics among the ``values``, and return their problems."""
+    problems: dict[str, list[pd.Series]] = {}
+    for name, record in datasets.items():
+        for metric in (metric for metric in record.metrics if metric.own):
+            found = read_measures(store, metric, table[table["dataset"] == name])
+            values.loc[found.index, metric.name] = found["value"]
+            problems.setdefault(problem_column(metric), []).append(found["problem"])
+    return pd.DataFrame({column: pd.concat(parts) for column, parts in problems.items()}, table.index)
+
+
+def _marked(scores: pd.DataFrame, datasets: Mapping[str, DatasetRecord], *by: pd.Series) -> pd.DataFrame:
+    """The scores with a column for each mark that some of them bear."""
+    columns: dict[str, np.ndarray] = {}
+    for (dataset, *_), rows in scores.groupby(["dataset", "method", *by]).indices.items():
+        for mark, text in datasets[dataset].benchmark.marks(len(rows), datasets[dataset].size).items():
+            if mark not in columns:
+                columns[mark] = np.full(len(scores), None)
+            columns[mark][rows] = text
+    return scores.assign(**{mark: columns[mark] for mark in MARKS if mark in columns})
+
+
 def _shown_seeds(counts: pd.Series, asked: Sequence[int]) -> list[int]:
     """Those of the last run, unless another seed has more cases: a short try does not hide a whole result."""
     fullest = [int(seed) for seed in counts.index[counts == counts.max()]]
@@ -216,11 +268,23 @@ def _shown_seeds(counts: pd.Series, asked: Sequence[int]) -> list[int]:
 
 
 def _mean_over_seeds(
-    table: pd.DataFrame, scores: pd.DataFrame, details: pd.DataFrame, numbers: list[str]
+    table: pd.DataFrame, scores: pd.DataFrame, details: pd.DataFrame, numbers: list[str], problems: list[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """One row for each case: that of its first failure or first seed, with the means of all."""
+    """One row for each case: that of its first failure or first seed, with the means of all.
+
+    A value that a user's metric lacks under one seed is lacking in the mean too, and its problem is kept.
+    """
     case = table.groupby(["entry", "case_id"], sort=False).ngroup()
     first = (table["status"] == "ok").groupby(case).idxmin()
+    for column in problems:
+        name, texts = column.removesuffix(" problem"), details[column]
+        scores = scores.assign(
+            **{name: scores[name].mask(scores[name].isna().groupby(case).transform("any"))}
+        )
+        worst = (
+            texts.mask(texts == "").groupby(case).transform("first").where(lambda found: found.notna(), "")
+        )
+        details = details.assign(**{column: worst.mask(texts.isna().groupby(case).transform("any"))})
     means = []
     for frame in (scores, details):
         columns = [name for name in (*numbers, "seconds", "prepare_seconds") if name in frame]

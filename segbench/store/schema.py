@@ -27,6 +27,9 @@ TABLES = {
     "arrays": "id INTEGER PRIMARY KEY, digest TEXT UNIQUE, content BLOB NOT NULL",
     "scores": """id INTEGER PRIMARY KEY, "case" INTEGER NOT NULL, entry INTEGER NOT NULL,
         seed INTEGER NOT NULL, outcome INTEGER NOT NULL, scorer INTEGER NOT NULL, metrics TEXT NOT NULL""",
+    "measures": """
+        "case" INTEGER NOT NULL, outcome INTEGER NOT NULL, name TEXT NOT NULL, version INTEGER NOT NULL,
+        value REAL, problem TEXT NOT NULL, UNIQUE ("case", outcome, name, version)""",
     "pictures": "score INTEGER PRIMARY KEY, image BLOB NOT NULL",
 }
 INDEXES = {

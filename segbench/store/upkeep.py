@@ -1,6 +1,7 @@
 """Removing, renaming and pruning: all that ever deletes from a store."""
 
 from segbench.errors import InputError, unknown
+from segbench.store.additions import prune_measures, remove_addition
 from segbench.store.database import Row, Store
 from segbench.store.schema import LATEST_SCORES, SHOWN_ENTRIES
 
@@ -10,6 +11,7 @@ _ORPHANS = {
     "cases": "dataset NOT IN (SELECT id FROM datasets)",
     "scores": 'entry NOT IN (SELECT id FROM entries) OR "case" NOT IN (SELECT id FROM cases)',
     "pictures": "score NOT IN (SELECT id FROM scores)",
+    "measures": '("case", outcome) NOT IN (SELECT "case", outcome FROM scores)',
     "outcomes": "id NOT IN (SELECT outcome FROM scores)",
     "predictions": "outcome NOT IN (SELECT id FROM outcomes)",
     "arrays": "id NOT IN (SELECT array FROM predictions)",
@@ -37,10 +39,19 @@ def stored_bytes(store: Store) -> int:
     )
 
 
-def remove(store: Store, name: str) -> None:
-    """Delete a method, with all its versions on every dataset, or a dataset with all results on it."""
+def remove(store: Store, name: str) -> list[str]:
+    """Delete a method, with all its versions on every dataset, or a dataset with all results on it.
+
+    Where neither has the name, it is that of a user's metric or published rows, which are returned as lines.
+    """
+    held = store.value(
+        "SELECT 1 FROM entries WHERE name = ?1 UNION SELECT 1 FROM datasets WHERE name = ?1", name
+    )
+    if not held and (lines := remove_addition(store, name)):
+        return lines
     store.query(f"DELETE FROM {_table_of(store, name)} WHERE name = ?", name)
     _drop_orphans(store)
+    return []
 
 
 def rename(store: Store, old: str, new: str) -> None:
@@ -59,6 +70,7 @@ def prune(store: Store) -> None:
     store.query(f"DELETE FROM entries WHERE id NOT IN ({SHOWN_ENTRIES})")
     store.query("DELETE FROM cases WHERE NOT current")
     store.query(f"DELETE FROM scores WHERE id NOT IN ({LATEST_SCORES})")
+    prune_measures(store)
     _drop_orphans(store)
 
 

@@ -69,6 +69,7 @@ class Metric:
     weight : the key in `Task.score`'s answer that weighs a case where a dataset pools its cases. Jaccard
         weighed by the union is the summed intersection over the summed union.
     special : one benchmark's own, which tables show only where a dataset or the user names it.
+    own : a user's, from `segbench.metric`. Its version is a digest of its code.
     """
 
     name: str
@@ -79,6 +80,7 @@ class Metric:
     version: int = 1
     weight: str = ""
     special: bool = False
+    own: bool = False
 
 
 class Task(ABC):
@@ -128,6 +130,10 @@ class Task(ABC):
     @abstractmethod
     def score(self, sample: Sample, prediction: np.ndarray | None) -> dict[str, float]:
         """The metrics that apply to the sample. A prediction of None is a failure, and scores as a miss."""
+
+    def miss(self, sample: Sample) -> np.ndarray | None:
+        """The prediction that users' metrics get for a failed case. Without one, it has no value."""
+        return None
 
     def draw(self, sample: Sample, prediction: np.ndarray | None, extras: Extras) -> np.ndarray:
         """A small uint8 RGB picture of the prediction beside the truth. Without it, there is no gallery."""

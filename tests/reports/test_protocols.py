@@ -101,7 +101,8 @@ def test_marks_go_wherever_the_scores_go(run, tmp_path):
     results = run(pairs(subset="4 of 9 pairs", tuned_on="all 4 pairs", published=PUBLISHED))
     site = segbench.report(results.folder, tmp_path / "site", publish=True)
     texts = [summary(site), segbench.compare(site, results).text, (site.folder / "index.html").read_text()]
-    for file in (site.folder / "tables").iterdir():
+    assert set(results.scores["subset"]) == {"4 of 9 pairs"}
+    for file in [site.folder / "scores.csv", *(site.folder / "tables").iterdir()]:
         texts.append("".join(line for line in file.read_text().splitlines() if not line.startswith("%")))
     for text in texts:
         assert "4 of 9 pairs" in text
@@ -129,7 +130,10 @@ def test_published_scores_stand_unranked_beside_a_whole_benchmark(run):
 
 
 def test_a_limit_is_not_the_whole_benchmark(run):
-    text = summary(run(pairs(published=PUBLISHED), limit=3))
+    assert "partial" not in run(pairs(published=PUBLISHED)).scores
+    results = run(pairs(published=PUBLISHED), limit=3)
+    assert set(results.scores["partial"]) == {"3 of 4 cases"}
+    text = summary(results)
     assert "3 of 4 cases" in text
     assert "Weak" not in text
 
@@ -154,3 +158,52 @@ def test_a_folder_declares_its_benchmark_and_an_export_keeps_it(tmp_path):
         (folder / "dataset.toml").write_text(line)
         with pytest.raises(segbench.InputError, match=f"dataset.toml: .*{message}"):
             segbench.open_dataset(folder)
+
+
+def test_rank_by_takes_any_metric_and_the_gallery_follows(run):
+    results = run(pairs(average="pooled"), rank_by="pck_1", report=True)
+    assert leaderboards(results)[0].metric.name == "pck_1"
+    assert "Best: <b>100.0</b> on" in (results.folder / "index.html").read_text()
+    assert leaderboards(segbench.report(results.folder))[0].metric.name == "epe"
+    assert segbench.compare(results.folder, results.folder, rank_by="fl").changes[0].metric.name == "fl"
+    for call in (partial(run, pairs()), partial(segbench.report, results.folder)):
+        with pytest.raises(segbench.InputError, match="Did you mean 'epe'"):
+            call(rank_by="epee")
+
+
+def test_users_published_rows_are_kept_with_the_results(run, write, tmp_path):
+    folder = run(pairs(published=PUBLISHED[:1])).folder
+    file = write(
+        "others.csv", "From papers\n\nSource;Method;Year;Fl-all (%);EPE\nTable 3;Theirs;2020;12,5;1,25\n"
+    )
+    assert "left out: year" in segbench.report(folder, published=file).notes[0]
+    other = run(pairs(published=PUBLISHED[:1]), {"third": shift}, out=tmp_path / "other").folder
+    run(pairs(published=PUBLISHED[:1]))
+    site = segbench.report([other, folder], tmp_path / "site", publish=True)
+    assert leaderboards(site)[0].published == [
+        Published("Theirs", {"fl": 0.125, "epe": 1.25}, "Table 3"),
+        PUBLISHED[0],
+    ]
+    assert "the published scores of Theirs" in segbench.remove(folder, "Theirs").text
+    assert "Theirs" not in (folder / "index.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("method,source,fl\nA,S,0.5", "line 2: fl is 0.5, which may be a share or a percentage"),
+        ("method,source,fl (%)\nA,S,120", "0 to 100"),
+        ("method,source,epe\nA,S,3 %", "no share"),
+        ("method,source,epe\nA,,3", "no source"),
+        ("method,source,dice\nA,S,3", "no score"),
+        ("method,source,epe\nA,S,inf", "not a number"),
+        ('method,source,epe\nA,S,"1,250"', "thousands"),
+        ("method,source,epe\nA,S,1\nA,S,2", "line 3: A has other scores"),
+        ("dataset,method,source,epe\npair,A,S,1", "Did you mean 'pairs'"),
+    ],
+)
+def test_doubtful_published_rows_are_refused(run, write, rows, message):
+    folder = run(pairs()).folder
+    with pytest.raises(segbench.InputError, match=message):
+        segbench.report(folder, published=write("others.csv", rows))
+    assert not segbench.load_results(folder).datasets["pairs"].benchmark.published

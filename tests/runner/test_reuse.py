@@ -107,9 +107,9 @@ def test_failed_cases_are_tried_again(run_here, tmp_path):
     assert (results.computed, len(results.failures)) == (1, 0)
 
 
-def test_vanished_cases_go_and_a_limit_is_round_robin(run_here):
+def test_vanished_cases_go_and_a_limit_takes_some(run_here):
     limited = run_here(boxes(6), "copy-mask", limit=4)
-    assert list(limited.scores["case"]) == ["000", "001", "002", "004"]
+    assert (len(limited.scores), limited.scores["group"].nunique()) == (4, 3)
     assert limited.datasets["boxes"].size == 6
     assert list(run_here(boxes(3), "copy-mask").scores["case"]) == ["000", "001", "002"]
 

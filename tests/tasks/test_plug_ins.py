@@ -111,7 +111,10 @@ def test_a_task_without_optional_parts_runs_and_reports(command, tmp_path):
     assert "Miscount" in (tmp_path / "results/index.html").read_text()
     assert "not checked" in command("check", "blobs")
     assert "counting.layout" in command("export", "dots", "files", status=2)
-    assert "installed" in command("report", "results", installed=False, status=2)
+    said = command("report", "results", installed=False)
+    assert "The task counting is not installed" in said
+    assert re.search(r"1 +blobs +0.00", said)
+    assert "no usual methods" in command("run", "dots", status=2)
 
 
 def test_its_optional_parts_are_used_and_leave_other_tasks_alone(command, write, tmp_path):

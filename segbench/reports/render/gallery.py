@@ -30,12 +30,23 @@ class Picture:
 
 
 def pictures(results: Results, board: Board, item: Standing, files: Files) -> list[Picture]:
-    """The picks of one method that the store has pictures of. Their files are written."""
-    chosen = picks(board.task, {metric.name: item.rows[metric.name].to_numpy() for metric in board.metrics})
-    images = results.pictures([item.rows.index[index] for _, index in chosen])
-    shown = []
-    for caption, index in chosen:
-        row = item.rows.iloc[index]
+    """The picks of one method that the store has pictures of. Their files are written.
+
+    They follow the board's metric or, where that was chosen after the run, the first whose picks were drawn.
+    """
+    task, rows = board.task, results.scores.loc[item.rows.index]
+    options = {
+        m: picks(task, m, rows[m.name])
+        for m in ([task.ranked_by] if task.categorical else board.metrics)
+        if m.name in rows
+    }
+    images = results.pictures({row for chosen in options.values() for _, row in chosen})
+    drawn = [
+        metric for metric, chosen in options.items() if chosen and all(row in images for _, row in chosen)
+    ]
+    metric, shown = (drawn or [board.metric])[0], []
+    for caption, index in options.get(metric, ()):
+        row = item.rows.loc[index]
         if (image := images.get(row.name)) is None:
             continue
         if len(image) <= INLINE_BYTES:
@@ -45,7 +56,9 @@ def pictures(results: Results, board: Board, item: Standing, files: Files) -> li
         if board.task.categorical:
             score = f"{row['group']} → {row['label'] or row['status']}"
         else:
-            score = format_score(row[board.metric.name], board.metric)
+            score = format_score(row[metric.name], metric) + (
+                "" if metric == board.metric else f" ({metric.title})"
+            )
         reason = "" if row["status"] == "ok" else f"{row['status']}: {shortened(row['reason'], 300)}"
         shown.append(Picture(source, caption, _case_name(row["group"], row["case"]), score, reason))
     return shown

@@ -81,6 +81,9 @@ class Matching(Task):
     def prediction_bytes(self, sample: Sample) -> int:
         return 8 * sample.support[0].shape[0] * sample.support[0].shape[1]
 
+    def miss(self, sample: Sample) -> np.ndarray:
+        return _or_still(sample, None)
+
     def draw(self, sample: Sample, prediction: np.ndarray | None, extras: Extras) -> np.ndarray:
         from segbench.imaging import drawing
         from segbench.metrics.landmarks import carried

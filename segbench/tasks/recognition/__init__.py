@@ -39,6 +39,11 @@ class Recognition(Task):
             return {}
         return {"error": float(prediction is None or str(prediction) != str(sample.truth))}
 
+    def miss(self, sample: Sample) -> np.ndarray | None:
+        return next(
+            (np.asarray(label) for label in sample.support[1] if str(label) != str(sample.truth)), None
+        )
+
     def draw(self, sample: Sample, prediction: np.ndarray | None, extras: Extras) -> np.ndarray:
         from segbench.imaging.drawing import side_by_side, to_rgb
 

@@ -53,6 +53,9 @@ class Segmentation(Task):
             return worst | {"union": float(sample.truth.size)}
         return segmentation_scores(sample.truth, prediction, sample.valid)
 
+    def miss(self, sample: Sample) -> np.ndarray:
+        return np.zeros(sample.query.shape[:2], bool)
+
     def draw(self, sample: Sample, prediction: np.ndarray | None, extras: Extras) -> np.ndarray:
         from segbench.imaging.drawing import PREDICTION, TRUTH, outlined, resized, side_by_side, to_rgb
 
