@@ -57,6 +57,13 @@ def test_exported_folders(spawned, tmp_path, name):
     check(segbench.open_dataset(segbench.export(name, tmp_path / name, limit=2)), spawned)
 
 
+@pytest.mark.parametrize(
+    "folder", ["annotation-exports/coco-rle", "annotation-exports/labelme", "weizmann-horses", "birl"]
+)
+def test_folders_as_others_wrote_them(data, spawned, folder):
+    check(segbench.open_dataset(data / folder), spawned)
+
+
 def test_a_generator_that_cannot_be_imported(spawned):
     @segbench.dataset("matching")
     def local():
