@@ -81,8 +81,10 @@ def array_raster(array: np.ndarray, path: PathLike) -> Raster:
     """The numbers of a TIFF or ``.npy`` file as a picture. Axes of length 1 beyond its own are dropped."""
     while array.ndim > 2 and 1 in (array.shape[0], array.shape[-1]):
         array = array[..., 0] if array.shape[-1] == 1 else array[0]
-    if array.ndim != 2 and array.shape[2:] != (3,):
-        raise InputError(f"{path}: holds an array of shape {array.shape}, not (height, width).")
+    if (array.ndim != 2 and array.shape[2:] != (3,)) or array.dtype.kind not in "biuf":
+        raise InputError(
+            f"{path}: holds {array.dtype} of shape {array.shape}, not numbers of shape (height, width)."
+        )
     check_size(path, array.shape[1], array.shape[0])
     array = np.array(array, array.dtype.newbyteorder("="), order="C")
     if array.dtype == bool:

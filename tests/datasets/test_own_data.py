@@ -208,6 +208,7 @@ def test_crowds_and_bare_boxes_are_void(tmp_path):
         ("annotations", {"segmentation": [[0, 0, 9, 0, 5]]}, "pairs of numbers"),
         ("annotations", {"segmentation": "?"}, "neither polygons"),
         ("annotations", {"category_id": 3}, "category 3, which is not listed"),
+        ("categories", {"id": 7}, "two categories have the id 7"),
         ("images", {"file_name": "gone.png"}, "images=FOLDER"),
         ("images", {"file_name": "2.png"}, "twice"),
         ("images", {"height": 10**6, "width": 10**6}, "limit"),
@@ -265,7 +266,7 @@ def test_labelme(tmp_path):
         shape("dog", "rectangle", [15, 0], [29, 19]),
         shape("__ignore__", "rectangle", [0, 18], [29, 19]),
     ]
-    files[10]["shapes"] = [shape("cat", "mask", [13, 4], [22, 11], mask=encoded(np.ones((8, 10), np.uint8)))]
+    files[10]["shapes"] = [shape("cat ", "mask", [13, 4], [22, 11], mask=encoded(np.ones((8, 10), np.uint8)))]
     (tmp_path / "json").mkdir()
     for number, content in files.items():
         (tmp_path / f"json/{number}.json").write_text(json.dumps(content), encoding="utf-8-sig")
@@ -275,6 +276,8 @@ def test_labelme(tmp_path):
     assert samples["cat/10"].valid is None and (~samples["cat/2"].valid).sum() == 60
     (tmp_path / "json/10.json").write_text(json.dumps(files[10])[:-9])
     assert "10.json: cannot be read as JSON" in problems(tmp_path)
+    (tmp_path / "json/10.json").write_text("")
+    assert "10.json: the file is empty" in problems(tmp_path)
 
 
 @pytest.mark.parametrize(("name", "cases"), [("weizmann-horses", 9), ("grabcut", 7), ("msrc", 4)])

@@ -20,6 +20,7 @@ NONE, ALL = DISC & False, DISC | True
 RIM = binary_dilation(DISC) & ~DISC
 BOTH = 2 * DISC + OTHER
 SOFT = 1 / (1 + np.exp((RADIUS - 24) / 5 + 1e-3))
+BLOCKS = SOFT[::8, ::8].repeat(8, axis=0).repeat(8, axis=1)
 VOC = [0, 0, 0, 128, 0, 0, 0, 128, 0, *[64, 0, 128] * 252, 224, 224, 192]
 
 
@@ -216,6 +217,12 @@ PLAIN, MERGED = ([grey(255 * DISC)], {}), ([paletted(BOTH)], {"object": "all"})
         (PLAIN, [npy(SOFT), tiff(np.float32(0.49 * SOFT)), npy(0.5 + NONE)], [DISC, NONE, NONE]),
         (PLAIN, [npy(np.int64(255 * SOFT + 0.5))], [DISC]),
         (PLAIN, [npy(0.3 * DISC)], [NONE]),
+        (PLAIN, [npy(1.04 * SOFT - 0.02), npy(np.dstack([SOFT] * 3)), grey(DISC)], [DISC] * 3),
+        *(
+            (dataset, [grey(255 * BLOCKS)], [BLOCKS > 0.5])
+            for dataset in (PLAIN, LABELLED, ([grey(DISC)], {}))
+        ),
+        (LABELLED, [grey(255 * DISC + 128 * RIM)], [DISC | RIM]),
         (PLAIN, [grey(26 + 204 * DISC)], [DISC]),
         (PLAIN, [grey(255 * DISC + 128 * OTHER)], [DISC | OTHER]),
         (PLAIN, [grey(255 * ~DISC)], [~DISC]),
@@ -270,6 +277,9 @@ def test_a_probability_map_in_matplotlibs_colours(saved):
         (([paletted(2 * DISC)], {}), [paletted(DISC)]),
         (([grey(DISC)], {}), [grey(2 * DISC)]),
         (LABELLED, [grey(DISC)]),
+        (LABELLED, [imsave(BOTH)]),
+        (LABELLED, [grey(127 * BOTH)]),
+        (PLAIN, [npy(3 * SOFT)]),
         (LABELLED, [paletted(3 * DISC)]),
         (DARK, [grey(255 * DISC)]),
     ],
@@ -289,3 +299,19 @@ def test_a_declared_reading_looks_at_no_other_file(saved):
     assert np.array_equal(mask, DISC) and np.array_equal(valid, ~RIM)
     assert not MaskReading().read(faint)[0].any()
     assert str(MaskReading(threshold=127)) == "object = above 127, void = none"
+
+
+def test_the_datasets_colours_in_a_jpeg(saved):
+    truth = settle_masks([saved(*LABELLED[0])], **LABELLED[1])
+    (file,) = saved(picture(np.uint8(VOC).reshape(-1, 3)[BOTH], "a.jpg"))
+    mask, _ = settle_predictions([(file, truth)])[0][0].read(file)
+    assert not (mask & ~DISC).any() and mask.sum() > 0.9 * DISC.sum()
+
+
+@pytest.mark.parametrize(
+    "file", [npy(DISC * np.nan), npy(DISC * 1e30), tiff(DISC * 1j), npy(np.stack([DISC] * 2))]
+)
+def test_arrays_that_are_no_mask(saved, file):
+    (path,) = saved(file)
+    with pytest.raises(InputError, match=path.name):
+        MaskReading().read(path)

@@ -1,5 +1,6 @@
 """What both formats say of a picture."""
 
+import string
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from segbench.errors import InputError
+from segbench.formats.folders import normal
 from segbench.formats.images import Raster
 
 #: Draws a mask, and where it is valid (None if it has no void pixels).
@@ -48,6 +50,14 @@ def checked_points(numbers: Any, where: str) -> np.ndarray:
             f"{where}: its outline is not finite, or longer than the limit of {MAX_OUTLINE:,} pixels."
         )
     return points
+
+
+def class_name(given: Any, where: str) -> str:
+    """A category's or label's name, without the padding that typing and exports leave."""
+    name = "" if given is None else normal(str(given)).strip(string.whitespace + "\0")
+    if not name:
+        raise InputError(f"{where}: its class has no name.")
+    return name
 
 
 def split_path(text: str) -> list[str]:

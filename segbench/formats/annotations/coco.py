@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from segbench.errors import InputError
-from segbench.formats.annotations.annotated import Annotated, checked_points, split_path
+from segbench.formats.annotations.annotated import Annotated, checked_points, class_name, split_path
 from segbench.formats.files import check_size
 from segbench.formats.folders import normal
 
@@ -41,7 +41,9 @@ def coco_pictures(file: Path, content: Mapping[str, Any], crowd: str) -> list[An
                 raise InputError(
                     f"{file}: annotation {identity} is of the {what} {key}, which is not listed."
                 )
-        objects, void = regions[image].setdefault(normal(str(classes[category]["name"])), ([], []))
+        objects, void = regions[image].setdefault(
+            class_name(classes[category]["name"], f"{file}: category {category}"), ([], [])
+        )
         if not item.get("segmentation"):
             x, y, width, height = item["bbox"]
             void.append((identity, [[x, y, x + width, y, x + width, y + height, x, y + height]]))

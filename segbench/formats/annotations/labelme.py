@@ -15,7 +15,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from segbench.errors import InputError, unknown
-from segbench.formats.annotations.annotated import Annotated, checked_points, split_path
+from segbench.formats.annotations.annotated import Annotated, checked_points, class_name, split_path
 from segbench.formats.files import check_size, read_text, reading
 from segbench.formats.folders import normal
 from segbench.formats.images import Raster, decode_raster, read_raster
@@ -73,7 +73,7 @@ def _shape(item: Mapping[str, Any], where: str) -> _Shape:
         raise InputError(f"{where}: {unknown('shape_type', kind, _KINDS)}")
     if len(points) < _KINDS[kind]:
         raise InputError(f"{where}: a {kind} needs {_KINDS[kind]} points, but it has {len(points)}.")
-    return _Shape(normal(str(item["label"])), kind, points, item["mask"] if kind == "mask" else None)
+    return _Shape(class_name(item["label"], where), kind, points, item["mask"] if kind == "mask" else None)
 
 
 def _embedded(file: Path) -> Raster:

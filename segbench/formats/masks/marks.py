@@ -18,6 +18,9 @@ FEW_VALUES = 8
 SMALL_LABELS = 64
 #: How far, out of 255, JPEG may move a plain colour.
 JPEG_NOISE = 32
+# How far resizing may take a probability out of [0, 1].
+_OVERSHOOT = 0.25
+_LARGEST = 1e15
 
 #: ``index``: a palette's. ``share``: bools, floats in [0, 1], opacity or a colour map, scaled to 0..255.
 #: ``deep``: numbers of more than 8 bits.
@@ -111,8 +114,10 @@ def to_marks(raster: Raster, path: PathLike, *, as_shown: bool = False, cut_out:
 
 def _opaque_marks(raster: Raster, path: PathLike, as_shown: bool) -> Marks:
     values = raster.values if raster.values.ndim == 3 else raster.values[..., None]
+    if values.dtype.itemsize > 2 and not (np.abs(values) < _LARGEST).all():
+        raise InputError(f"{path}: a mask cannot hold NaN, or values beyond {_LARGEST:g}.")
     if values.dtype.kind == "f":
-        return _float_marks(values, path)
+        return _float_marks(values)
     if (
         raster.indices is not None
         and raster.palette is not None
@@ -132,11 +137,9 @@ def _opaque_marks(raster: Raster, path: PathLike, as_shown: bool) -> Marks:
     return Marks(values, kind, lossy=raster.lossy, inverted=raster.inverted)
 
 
-def _float_marks(values: np.ndarray, path: PathLike) -> Marks:
-    low, high = values.min(), values.max()
-    if not np.isfinite([low, high]).all():
-        raise InputError(f"{path}: a mask cannot hold NaN or infinite values.")
-    if low >= -1e-3 and high <= 1 + 1e-3:
+def _float_marks(values: np.ndarray) -> Marks:
+    values = values[..., :1] if values.shape[2] == 3 and is_grey(values) else values
+    if values.min() >= -_OVERSHOOT and values.max() <= 1 + _OVERSHOOT:
         return Marks(values.clip(0, 1).astype(np.float32) * 255, "share", 255)
     return Marks(values, "deep")
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from segbench.errors import AmbiguousError
 from segbench.formats.files import PathLike
-from segbench.formats.masks.marks import SMALL_LABELS, Label
+from segbench.formats.masks.marks import FEW_VALUES, SMALL_LABELS, Label
 from segbench.formats.masks.reading import BLACK, MaskReading, Value, check_options, listed
 from segbench.formats.masks.settling import (
     Shown,
@@ -25,6 +25,7 @@ from segbench.formats.masks.settling import (
     refuse_uniform,
     remark,
     shown_labels,
+    usual_void,
     with_choice,
 )
 from segbench.formats.masks.survey import Survey, survey_files
@@ -91,6 +92,9 @@ class _Set:
         self.several = any(sum(label.value != BLACK.value for label in own) > 1 for own in shown.values())
         #: Some are probability maps, or have soft edges.
         self.graded = any(item.soft and (item.photograph or not item.shades.lossy) for item in surveys)
+        #: Their flat greys are too many to be labels: they are probability maps, enlarged in blocks.
+        greys = [label.value[0] for label in self.labels if label.kind == "grey" and not label.is_white]
+        self.stepped = len(greys) > FEW_VALUES and max(greys) > SMALL_LABELS and len(greys) < max(greys)
         #: They hold nothing but 0, and 1 or white.
         self.binary = not self.several and all(label.is_white or label.value == (1,) for label in self.labels)
 
@@ -129,7 +133,11 @@ def _uses_labels(found: _Set, truths: Sequence[MaskReading], shared: bool) -> bo
         return True
     if found.graded:  # Labels with soft edges, unlike probabilities, are flat.
         return bool(wanted and others) and not any(item.photograph for item in found.surveys)
+    if found.stepped and len(wanted) + len(others) < len(found.labels) / 2:
+        return False
     if not wanted and not others:
+        if found.several and usual_void(found.surveys) is None and any(truth.others for truth in truths):
+            refuse_labels(found.shown, found.labels, void=False)
         return False
     if found.binary and not wanted and any(label.kind != "index" for label in others):
         raise AmbiguousError(
@@ -176,7 +184,7 @@ def _same_reading(found: _Set, truth: MaskReading) -> MaskReading | None:
             same if found.having(_spellings([truth.background, *tones])) == all_labels(found.shown) else None
         )
     wanted = found.having(_spellings(tone for tone in tones if not tone.is_white))
-    if not wanted or found.binary or any(item.photograph for item in found.surveys):
+    if not wanted or found.binary or found.stepped or any(item.photograph for item in found.surveys):
         return None
     if wanted == found.labels:
         return replace(same, tones=tuple(wanted)) if soft_alike or not found.graded else None
@@ -195,8 +203,13 @@ def _one_object(found: _Set, truths: Sequence[MaskReading]) -> MaskReading:
     known = found.having(_spellings(own))
     if any(map(_is_painted, labels)):
         return _painted(found, [value for value in own if isinstance(value, Label)], known)
-    if found.graded:
-        return replace(found.plain, tones=_deep_scale(surveys))
+    if found.graded or found.stepped:
+        # Where a kind of file holds probabilities, its 1 is a faint one.
+        graded = {item.shades.kind for item in surveys if item.soft or item.shades.values.max() > 1}
+        return replace(
+            found.plain,
+            tones=(*_deep_scale(surveys), *(label for label in labels if label.kind not in graded)),
+        )
     shades = [label for label in labels if label.kind != "share"]
     if found.binary:
         refuse_uniform(found.shown, [label for label in shades if label not in known], shades)
@@ -254,7 +267,7 @@ def _deep_scale(surveys: Sequence[Survey]) -> tuple[Label, ...]:
     """The full scale of files that have more than 8 bits: 255 or 65535, if they come near either."""
     deep = [item for item in surveys if item.shades.kind == "deep"]
     brightest = max(deep, key=lambda item: item.shades.values.max(), default=None)
-    if brightest is None or (top := float(brightest.shades.values.max())) == 0 or 65535 / 2 < top <= 65535:
+    if brightest is None or (top := float(brightest.shades.values.max())) <= 1 or 65535 / 2 < top <= 65535:
         return ()
     if 255 / 2 < top <= 255:
         return (Label("deep", (255,)),)

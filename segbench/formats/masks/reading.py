@@ -127,6 +127,8 @@ def matches(marks: Marks, value: Value | Label) -> np.ndarray:
     noise = JPEG_NOISE if marks.lossy else 0
     if not str(value).startswith("#"):
         number = int(str(value))
+        if 0 < number <= noise:  # JPEG does not keep so small a label apart from black.
+            return np.zeros(marks.values.shape[:2], bool)
         wanted = np.array([marks.unit if number == 1 else number])
     else:
         wanted = np.array(list(bytes.fromhex(str(value)[1:]))) * (marks.white // 255)

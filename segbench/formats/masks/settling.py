@@ -43,7 +43,7 @@ def settle_masks(
         (file for group in files for file in group), as_shown=bool(polarity), cut_out=cut_out
     )
     if void is None and threshold is None:
-        usual = _usual_void(surveys)
+        usual = usual_void(surveys)
         void_value: Value | Label = None if str(usual) == str(object) else usual
     else:
         void_value = None if void == "none" else void
@@ -143,9 +143,11 @@ def refuse_labels(shown: Shown, labels: Sequence[Label], *, void: bool) -> NoRet
         if len(own) > 1 or other is None
         else f"{path}: shows the label {own[0]}, but {other} shows {listed(shown[other][-1:])}."
     )
-    advice = f"Set {{set}}object={labels[0]} to choose one, or {{set}}object=all to merge them."
-    if void and len(set(map(str, labels))) == 2:
-        advice += f" If {labels[-1]} marks unlabelled pixels, set {{set}}void={labels[-1]} instead."
+    names = list(dict.fromkeys(map(str, labels)))
+    names = names[::-1] if names == ["128", "255"] else names  # The likelier void comes last.
+    advice = f"Set {{set}}object={names[0]} to choose one, or {{set}}object=all to merge them."
+    if void and len(names) == 2:
+        advice += f" If {names[1]} marks unlabelled pixels, set {{set}}void={names[1]} instead."
     raise AmbiguousError(cause, advice)
 
 
@@ -158,7 +160,8 @@ def remark(read: Sequence[tuple[MaskReading, Survey]]) -> str:
     )
 
 
-def _usual_void(surveys: Sequence[Survey]) -> Value | Label:
+def usual_void(surveys: Sequence[Survey]) -> Value | Label:
+    """Index 255 beside other indices, or 128 where it lies between 0 and 255. None if there is neither."""
     indices = {label.value[0] for item in surveys for label in item.labels if label.kind == "index"}
     if 255 in indices and indices - {0, 255}:
         return Label("index", (255,))

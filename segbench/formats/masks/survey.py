@@ -69,7 +69,8 @@ def survey(marks: Marks, path: PathLike) -> Survey:
     numbered = marks.kind == "index" or (
         marks.kind != "share" and colours.shape[1] == 1 and top <= SMALL_LABELS
     )
-    if marks.lossy and len(distinct) > 1:
+    fractions = marks.kind == "deep" and values.dtype.kind == "f" and (values != np.rint(values)).any()
+    if fractions or (marks.lossy and len(distinct) > 1):
         soft = True
     elif len(distinct) > FEW_VALUES and marks.kind != "index":
         soft = len(np.unique(codes[_flat(codes)])) <= len(distinct) / 2 or len(distinct) > SMALL_LABELS

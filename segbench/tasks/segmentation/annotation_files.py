@@ -1,7 +1,7 @@
 """Finds pictures whose masks are outlines in COCO's or LabelMe's JSON files."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import takewhile
 from os.path import commonpath, isfile, normpath, relpath
@@ -25,7 +25,7 @@ _OBJECT = "object = all outlines of a class"
 def holds_annotations(folder: Path) -> bool:
     """Whether some JSON file under the folder is in one of the two formats, faults aside."""
     try:
-        return any(map(read_annotations, _annotation_files(folder)))
+        return any(map(read_annotations, filter(may_annotate, _json_files(folder))))
     except InputError:
         return True
 
@@ -108,7 +108,7 @@ def _outlined(item: Annotated, label: str, sample: Sample) -> np.ndarray:
 
 def _read(place: Path, crowd: str, problems: Problems) -> list[Annotated]:
     annotated = []
-    for found in read_each(partial(read_annotations, crowd=crowd), list(_annotation_files(place))):
+    for found in read_each(partial(read_annotations, crowd=crowd), list(_json_files(place))):
         if isinstance(found, InputError):
             problems.add(str(found))
         else:
@@ -116,12 +116,8 @@ def _read(place: Path, crowd: str, problems: Problems) -> list[Annotated]:
     return annotated
 
 
-def _annotation_files(place: Path) -> Iterator[Path]:
-    """The file itself, or those under a folder that may be annotations."""
-    if place.is_file():
-        yield place
-    else:
-        yield from filter(may_annotate, files_under(place, {".json"}))
+def _json_files(place: Path) -> Iterable[Path]:
+    return [place] if place.is_file() else files_under(place, {".json"})
 
 
 def _picture_file(item: Annotated, named: dict[str, list[Path]]) -> Path:
