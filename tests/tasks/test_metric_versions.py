@@ -1,4 +1,4 @@
-"""A stored score is trusted while its metric's version stands. If a value here must change, raise that version."""
+"""A stored score is trusted while its metric's version stands. To change a value here, raise it."""
 
 import numpy as np
 import pytest
