@@ -19,6 +19,10 @@ class ParameterError(InputError):
         return f"{self.name} {self.complaint}"
 
 
+class ModelError(InputError):
+    """A pretrained model cannot be had. That is no fault of a case, so it ends the run."""
+
+
 class AmbiguousError(InputError):
     """Files can be read in more than one way. ``advice`` has ``{set}`` before each option that settles it."""
 

@@ -13,12 +13,13 @@ from typing import Any
 
 from segbench.catalog import Builtin, first_paragraph, parameters_of
 from segbench.errors import InputError, unknown
+from segbench.methods.networks.weights import commit_of, local_path
 from segbench.methods.registry import MethodInfo, builtin_methods, plug_ins
 from segbench.plan.callables import Snapshot
-from segbench.provenance.digests import digest
+from segbench.provenance.digests import digest, file_digest
 from segbench.provenance.imports import find_files
 from segbench.provenance.libraries import is_users, users_path
-from segbench.provenance.reads import Place, Read
+from segbench.provenance.reads import Place, Read, walk
 from segbench.spec import bind, is_plain, label, split_spec
 from segbench.tasks import TASK_NAMES, get_task
 from segbench.workers.forms import is_two_stage
@@ -108,7 +109,8 @@ class _Finder:
             settings = bind(item.info.name, parameters, relevant)
             values = Snapshot(partial(dict, **settings), item.info.name).key if settings else ""
             key = digest(item.info.task, item.attribute, item.key, values)
-            yield replace(item, name=name or label(item.info.name, settings), settings=settings, key=key)
+            recipe = replace(item, name=name or label(item.info.name, settings), settings=settings, key=key)
+            yield _with_weights(recipe) if item.source.kind == "builtin" and item.info.requires else recipe
 
     def by_text(self, text: str) -> list[Recipe]:
         if builtins := [item for (_, name), item in builtin_methods().items() if name == text]:
@@ -217,6 +219,16 @@ class _Finder:
         return MethodInfo(
             next(iter(self._tasks)), name, first_paragraph(named.__doc__), parameters_of(method)
         )
+
+
+def _with_weights(recipe: Recipe) -> Recipe:
+    """Built-ins are not watched as they run, so the weights that ``model=`` names are noted beforehand."""
+    if not (model := str(recipe.settings.get("model", ""))):
+        return recipe
+    if not (path := local_path(model)):
+        return replace(recipe, key=digest(recipe.key, commit_of(model)))
+    files = [(str(file.relative_to(path)), file_digest(file)) for file in walk(path) if file.is_file()]
+    return replace(recipe, key=digest(recipe.key, files))
 
 
 def _declared(info: MethodInfo, place: Place) -> tuple[Read, ...]:

@@ -1,4 +1,4 @@
-"""A stopwatch that stands still while Python imports a module or numba compiles."""
+"""A stopwatch that stands still while Python imports a module, numba compiles or a network loads."""
 
 import sys
 import threading
@@ -9,6 +9,8 @@ from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
+
+from segbench.methods.running import CLOCK
 
 
 class Clock:
@@ -28,6 +30,7 @@ class Clock:
     def watching(self) -> Iterator[None]:
         """Within this block, imports and compilation do not count."""
         with ExitStack() as self._listeners:
+            self._listeners.callback(CLOCK.reset, CLOCK.set((self.pause, self.resume)))
             self._listen_to_numba()
             sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
             try:

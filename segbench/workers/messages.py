@@ -84,6 +84,7 @@ class Answer:
     reads : what the worker has read, and has not yet reported for this recipe.
     holds_data : it has read data for this recipe, and might hand that to another without reading it again.
     parameter : the one that the method refused, if it did.
+    lacks_model : the method's pretrained model cannot be had.
     methods, path : of a source that was loaded, the methods by attribute, and the folders that it imports
         from.
     """
@@ -93,12 +94,13 @@ class Answer:
     reads: tuple[Read, ...] = ()
     holds_data: bool = False
     parameter: str = ""
+    lacks_model: bool = False
     methods: dict[str, MethodInfo] = field(default_factory=dict)
     path: tuple[str, ...] = ()
 
     def raise_for_settings(self, recipe: Recipe) -> None:
-        """Raise if a built-in refused one of the user's settings: that is no fault of a case."""
-        if recipe.source.kind == "builtin" and self.parameter in recipe.settings:
+        """Raise if a built-in refused one of the user's settings or lacks its model: no case is at fault."""
+        if self.lacks_model or (recipe.source.kind == "builtin" and self.parameter in recipe.settings):
             raise InputError(f"{recipe.name}: {self.outcomes[0].reason}")
 
 

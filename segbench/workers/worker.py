@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from segbench.errors import InputError, InvalidPredictionError, ParameterError
+from segbench.errors import InputError, InvalidPredictionError, ModelError, ParameterError
 from segbench.provenance.imports import find_files
 from segbench.provenance.libraries import is_library, users_path
 from segbench.provenance.machine import machine
@@ -80,7 +80,8 @@ class Worker:
             raise
         except BaseException as error:
             parameter = error.name if isinstance(error, ParameterError) else ""
-            answer = Answer([self._failure(error)], self._phase, parameter=parameter)
+            lacks_model = isinstance(error, ModelError)
+            answer = Answer([self._failure(error)], self._phase, parameter=parameter, lacks_model=lacks_model)
         if self._tracker is None:
             return answer
         start, self._reported[key] = self._reported.get(key, 0), len(self._tracker)
