@@ -12,6 +12,8 @@ from segbench.formats.masks.survey import survey
 
 #: A shade that takes this much of a picture's border is its background, whatever the rest of the set does.
 _WHOLE_BORDER = 0.9
+#: So many separate pieces with soft edges are spots.
+_SPOTS = 10
 
 
 def is_two_tone(image: np.ndarray) -> bool:
@@ -22,10 +24,13 @@ def is_two_tone(image: np.ndarray) -> bool:
         return False
     if ((sparse > 0.15 * top) & (sparse < 0.85 * top)).mean() > 0.08:
         return False
+    if ((image == 0) | (image == top)).all():
+        return True
     stretched = np.rint(as_grey(image) * (255 / (top or 1))).astype(np.uint8)
     dark, light = np.count_nonzero(stretched <= 0.15 * 255), np.count_nonzero(stretched >= 0.85 * 255)
-    # A shape has more inside than edge. Spots, such as beads or stars, are nearly all edge.
-    if stretched.size - dark - light > min(dark, light):
+    # A shape has more inside than edge. Spots, such as beads or stars, are mostly edge, even if overexposed.
+    edge, inside = stretched.size - dark - light, min(dark, light)
+    if edge > inside or (edge > inside / 4 and _pieces((stretched > 127) == (light < dark)) >= _SPOTS):
         return False
     found = survey(to_marks(Raster(stretched, 255, lossy=True), ""), "")
     return not found.photograph and len(found.labels) <= 2
@@ -71,3 +76,9 @@ def _light_part(marks: Marks) -> np.ndarray:
     )
     low, high = float(level.min()), float(level.max())
     return level > ((low + high) / 2 if low < high else 0)
+
+
+def _pieces(mask: np.ndarray) -> int:
+    import cv2
+
+    return int(cv2.connectedComponents(mask.view(np.uint8))[0]) - 1

@@ -171,13 +171,14 @@ def write_pair(folder, picture):
         write_image(folder / f"{part}.png", picture)
 
 
-@pytest.mark.parametrize("sigma", [0.7, 1, 2])
-def test_sparse_grey_spots_are_no_silhouette(tmp_path, sigma):
+@pytest.mark.parametrize(("sigma", "gain"), [(0.7, 1), (1, 1), (2, 1), (1, 20)])
+def test_sparse_grey_spots_are_no_silhouette(tmp_path, sigma, gain):
     spots = gaussian_filter((np.random.default_rng(0).random((128, 128)) < 0.002) * 1.0, sigma)
-    write_pair(tmp_path / "light", spots / spots.max())
-    write_pair(tmp_path / "dark", 1 - spots / spots.max())
+    spots = (gain * spots / spots.max()).clip(0, 1)
+    write_pair(tmp_path / "light", spots)
+    write_pair(tmp_path / "dark", 1 - spots)
     assert open_dataset(tmp_path).reading.startswith("kind = picture")
-    np.testing.assert_allclose(loaded(tmp_path)["light/light"].query, spots / spots.max(), atol=1e-4)
+    np.testing.assert_allclose(loaded(tmp_path)["light/light"].query, spots, atol=1e-4)
 
 
 def test_a_tightly_cropped_silhouette_follows_its_set(tmp_path):

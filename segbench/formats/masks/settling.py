@@ -13,6 +13,8 @@ from segbench.formats.masks.marks import JPEG_NOISE, SMALL_LABELS, Label, Marks
 from segbench.formats.masks.reading import BLACK, MaskReading, Value, check_options, listed, matches
 from segbench.formats.masks.survey import Survey, survey_files
 
+# An object that takes more of its border than this lies where one expects the background.
+_FILLED = 0.8
 #: The labels of each file, after those that stand for the same have been merged.
 Shown = dict[PathLike, list[Label]]
 
@@ -120,15 +122,16 @@ def border_shares(reading: MaskReading, surveys: Sequence[Survey]) -> dict[PathL
 def fills_borders(reading: MaskReading, surveys: Sequence[Survey]) -> bool:
     """Whether, in most masks, the object lies where one expects the background."""
     shares = border_shares(reading, surveys)
-    return sum(share > 0.8 for share in shares.values()) > len(shares) / 2
+    return sum(share > _FILLED for share in shares.values()) > len(shares) / 2
 
 
 def refuse_polarity(reading: MaskReading, surveys: Sequence[Survey]) -> NoReturn:
     shares = border_shares(reading, surveys)
-    filled = [path for path, share in shares.items() if share > 0.8]
+    filled = [path for path, share in shares.items() if share > _FILLED]
+    many = f" ({len(filled)} of the {len(surveys)} masks are)" if len(filled) > 1 else ""
     raise AmbiguousError(
-        f"{filled[0]}: is {'dark' if reading.polarity == 'dark' else 'light'} round its border, as are "
-        f"{len(filled)} of the {len(surveys)} masks, so either part could be the object.",
+        f"{filled[0]}: is {'dark' if reading.polarity == 'dark' else 'light'} round its border{many}, "
+        "so either part could be the object.",
         "Set {set}polarity=dark if it is the dark part, or {set}polarity=light if it is the light part.",
     )
 
