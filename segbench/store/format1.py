@@ -31,6 +31,8 @@ _VIEWS = {
     "arrays": "SELECT outcome AS id, NULL AS digest, array AS content FROM {old}.predictions",
     "scores": f"""SELECT o.id, "case", entry, {_SEED} AS seed, o.id AS outcome, 1 AS scorer, metrics
         FROM {{old}}.outcomes o JOIN {{old}}.runs r ON r.id = run""",
+    "measures": """SELECT 0 AS "case", 0 AS outcome, '' AS name, 0 AS version, 0 AS value, '' AS problem
+        WHERE 0""",
     "pictures": "SELECT outcome AS score, image FROM {old}.pictures",
 }
 
