@@ -41,7 +41,11 @@ def test_scores_csv_has_a_row_for_each_outcome(written):
 
 def test_every_format_is_written(written):
     files = contents(written)
-    assert {f"tables/toy.jaccard.{suffix}" for suffix in ("md", "tex", "csv")} < files.keys()
+    assert {name for name in files if name.endswith((".md", ".tex"))} == {
+        "tables/toy.leaderboard.md",
+        "tables/toy.leaderboard.tex",
+    }
+    assert {"tables/toy.leaderboard.csv", "tables/toy.jaccard.csv"} < files.keys()
     assert files["plots/toy.boxplot.png"].startswith(b"\x89PNG")
     assert files["plots/toy.boxplot.pdf"].startswith(b"%PDF")
     assert b"boom" in files["index.html"]
@@ -63,10 +67,13 @@ def test_only_what_changed_is_drawn_again(folder, written, monkeypatch):
 
 def test_outdated_files_go_and_other_files_stay(folder):
     (folder / "plots/mine.png").write_text("mine")
-    (folder / "tables/toy.dice.tex").write_text("edited")
+    (folder / "tables/toy.leaderboard.tex").write_text("edited")
     results = segbench.load_results(folder)
     write_report(results.select(results.scores["method"] == "nobody"), folder)
-    assert {name for name in contents(folder) if "/" in name} == {"plots/mine.png", "tables/toy.dice.tex"}
+    assert {name for name in contents(folder) if "/" in name} == {
+        "plots/mine.png",
+        "tables/toy.leaderboard.tex",
+    }
 
 
 def test_a_manifest_cannot_remove_files_outside_its_folder(folder, tmp_path):

@@ -80,7 +80,7 @@ def test_it_is_computed_for_every_stored_method_and_ranks_like_a_built_in(run, t
     (board,) = leaderboards(results)
     assert [(item.method, item.letters) for item in board.ranked] == [("full", "a"), ("same", "b")]
     assert board.ranked[1].score.low == pytest.approx(0.8)
-    assert (results.folder / "tables/strips.covered.tex").exists()
+    assert "covered" in pd.read_csv(results.folder / "tables/strips.leaderboard.csv")
     other = run(shy, metrics=covered, out=tmp_path / "other").folder
     site = segbench.report([other, results.folder], tmp_path / "site", publish=True)
     assert means(site, "covered") == pytest.approx({"same": 0.8, "full": 1, "shy": 0.4})

@@ -21,23 +21,24 @@ from segbench.reports.render.tables import (
 from segbench.reports.statistics import ALPHA
 from segbench.tasks.base import Metric
 
-#: With more groups than this, only the board's own metric gets a table by group.
-MANY_GROUPS = 200
 #: With more values than this, ``family`` is taken for something else than a family.
 MANY_FAMILIES = 12
 
 
 def board_tables(board: Board) -> dict[str, Table]:
-    """Every table of a board, by the ending of its file name."""
-    tables = {"leaderboard": leaderboard(board)}
+    """A report's tables of a board, by the ending of their file names. All but the first are just CSV."""
+    tables = {}
     rows = board.standings[0].rows
-    for metric in board.metrics[: 1 if rows["group"].nunique() > MANY_GROUPS else None]:
-        tables[ending_of(metric)] = by_group(board, metric)
+    if board.metrics:
+        tables[ending_of(board.metric)] = by_group(board, board.metric)
     if board.metrics and "family" in rows and 1 < rows["family"].nunique() <= MANY_FAMILIES:
         tables["families"] = by_family(board)
     if board.tested:
         tables["tests"] = paired(board)
-    return {ending: replace(table, marks=board.marks) for ending, table in tables.items()}
+    details = {
+        ending: replace(table, marks=board.marks, formats=("csv",)) for ending, table in tables.items()
+    }
+    return {"leaderboard": leaderboard(board), **details}
 
 
 def ending_of(metric: Metric) -> str:

@@ -61,8 +61,9 @@ class Files:
             self.write(name, (other.folder / name).read_bytes())
 
     def table(self, stem: str, table: Table) -> None:
-        for suffix, text in (("md", table.markdown()), ("tex", table.latex()), ("csv", table.csv())):
-            self.write(f"{stem}.{suffix}", text)
+        writers = {"md": table.markdown, "tex": table.latex, "csv": table.csv}
+        for suffix in table.formats:
+            self.write(f"{stem}.{suffix}", writers[suffix]())
 
     def figure(self, stem: str, key: str, draw: Callable[[], Mapping[str, bytes]]) -> None:
         """Write a figure's files, unless those that are there were drawn from the same non-empty ``key``."""

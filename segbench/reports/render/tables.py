@@ -36,6 +36,7 @@ class Table:
     figures : columns of text that are aligned as numbers are.
     data : what the CSV holds, if not ``frame``.
     marks : those of the scores, which every format shows; see `segbench.datasets.benchmark.MARKS`.
+    formats : the endings of the files that a report writes of it.
     """
 
     frame: pd.DataFrame
@@ -48,6 +49,7 @@ class Table:
     figures: Collection[str] = ()
     data: pd.DataFrame | None = None
     marks: Mapping[str, str] = field(default_factory=dict)
+    formats: tuple[str, ...] = ("md", "tex", "csv")
 
     @property
     def headings(self) -> list[str]:
