@@ -73,11 +73,9 @@ def evaluate(
         pairings = _choose_cases(feeds, _pair(store, feeds, running, options.seeds, progress), options)
         feeds = [feed for feed in feeds if feed in idle or any(pairing.feed is feed for pairing in pairings)]
         notes = size_warning(pairings)
-        changes = {
-            p.name: f"{p.name} has a new version: {p.version.why_new}." for p in pairings if p.version.why_new
-        }
-        for line in (*changes.values(), *notes):
-            progress.say(line)
+        changes = [f"{p.name} has a new version: {p.version.why_new}." for p in pairings if p.version.why_new]
+        for line in (*changes, *notes):
+            progress.say_once(line)
         sizes = [p.feed.total and p.feed.total * len(p.seeds) for p in pairings]
         progress.start(None if None in sizes else sum(filter(None, sizes)))
 
@@ -89,6 +87,8 @@ def evaluate(
         work_through(_stints(pairings), work, backend)
         notes = [*map(forecast, pairings), *notes] if options.dry_run else []
         for feed in feeds:
+            if feed.chosen is not None and (feed.changed or feed.rescored):
+                feed.check_the_rest()
             if feed not in idle:  # first, so that a metric that hangs leaves a finished run
                 notes += dataset_notes(feed, feed.ledger.close_list(feed.listed))
         for feed in () if options.dry_run else feeds:

@@ -138,6 +138,13 @@ class Feed:
             batch for index, batch in enumerate(b for stint in self._cut() for b in stint) if index in wanted
         )
 
+    def check_the_rest(self) -> None:
+        """Register the stored cases that were not chosen, which may have changed as some chosen ones have."""
+        stored = self.ledger.current_cases()
+        for position, case in enumerate(self.dataset.cases):
+            if (case.group, case.name) in stored:
+                Batch(self, [(position, case)]).registered()
+
     def register(self, batch: Batch, samples: list[Sample]) -> None:
         """Record the cases' content, and rescore what is stored under another truth or metric."""
         digests = list(map(self._digests, samples))

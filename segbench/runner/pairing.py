@@ -17,10 +17,13 @@ from segbench.workers.messages import Answer, Request
 #: After so many failures and no success, a method is tried on further cases from all over the dataset: on
 #: fewer where a failure is costly. If it fails on those too, it is given up.
 FIRST_FAILURES, COSTLY_TRIALS, CHEAP_TRIALS = 3, 5, 12
+_GIVEN_UP = "not tried, since every case that was tried failed (--no-give-up tries them all)"
 
 
 class Pairing:
-    """Attributes
+    """Takes the batches of a feed, from several threads at once.
+
+    Attributes
     ----------
     name : the contender's in the store.
     entry : that of its version; 0 until it has a score.
@@ -43,7 +46,7 @@ class Pairing:
         self.force = self.give_up = False
         self._progress, self._is_shown = progress, False
         self._taken: set[tuple[int, int]] = set()
-        self._failures, self._succeeded, self._costly, self._given_up = 0, False, False, ""
+        self._failures, self._succeeded, self._costly, self._given_up = 0, False, False, False
         self._lock, self._trial = threading.RLock(), threading.Lock()
 
     def work(self, batch: Batch, seed: int, call: Call) -> None:
@@ -60,10 +63,7 @@ class Pairing:
             self._take(batch, seed, call)
             if self._succeeded:
                 return
-        self._given_up = "not tried, since every case that was tried failed (--no-give-up tries them all)"
-        self._progress.say(
-            f"Giving up {self.name} on {self.feed.name}: all {self._failures} cases that were tried failed."
-        )
+        self._given_up = True
 
     def _take(self, batch: Batch, seed: int, call: Call) -> None:
         with self._lock:
@@ -160,7 +160,10 @@ class Pairing:
             return answer
 
         if self._given_up and not self._succeeded:
-            made = [Outcome("skipped", reason=self._given_up)] * len(cases)
+            self._progress.say_once(
+                f"Giving up {self.name} on {self.feed.name}: every case that was tried failed."
+            )
+            made = [Outcome("skipped", reason=_GIVEN_UP)] * len(cases)
         else:
             made = self.contender.outcomes(batch, seed, noting_reads)
         self._costly |= any(o.status != "ok" and (o.seconds or 0) > COSTLY_SECONDS for o in made)

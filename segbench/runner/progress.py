@@ -22,7 +22,8 @@ class Progress:
     """A bar over all outcomes, with what each slot is doing. Off a terminal, a line every 15 s."""
 
     def __init__(self, shown: bool) -> None:
-        self._shown, self._done, self._failed, self._waiting = shown, 0, 0, False
+        self._shown, self._done, self._failed = shown, 0, 0
+        self._said: set[str] = set()
         self._doing: dict[int, str] = {}
         self._lock, self._closed = threading.Lock(), threading.Event()
         self._live = shown and (sys.stderr.isatty() or "ipykernel" in sys.modules)
@@ -33,20 +34,22 @@ class Progress:
         if self._shown:
             threading.Thread(target=self._refresh, daemon=True).start()
 
-    def say(self, text: str) -> None:
-        if self._shown:
-            tqdm.write(text, file=sys.stderr)
+    def say_once(self, text: str) -> None:
+        with self._lock:
+            if self._shown and text not in self._said:
+                self._said.add(text)
+                tqdm.write(text, file=sys.stderr)
 
     def failed_first(self, where: str, outcome: Outcome) -> None:
         printed = "\n".join(outcome.output.splitlines()[-_OUTPUT_LINES:])
-        self.say(f"{where}: {outcome.status}: {outcome.reason}\n{textwrap.indent(printed, '  | ')}".rstrip())
+        self.say_once(
+            f"{where}: {outcome.status}: {outcome.reason}\n{textwrap.indent(printed, '  | ')}".rstrip()
+        )
 
     def doing(self, slot: int, dataset: str, method: str, event: str) -> None:
         self._doing[slot] = f"{_DOING.get(event, 'running')} {method} on {dataset}"
-        with self._lock:
-            waited, self._waiting = self._waiting, event == "wait"
-        if event == "wait" and not waited:
-            self.say("The cluster has no workers: waiting for a worker.")
+        if event == "wait":
+            self.say_once("The cluster has no workers: waiting for a worker.")
 
     def advance(self, *, computed: int, reused: int, failed: int) -> None:
         with self._lock:

@@ -196,12 +196,13 @@ class Ledger:
             WHERE c.dataset = ? AND current AND e.name = ? GROUP BY c.id ORDER BY position"""
         return [(*row[:3], json.loads(row[3])) for row in self.store.query(sql, self.id, name)]
 
+    def current_cases(self) -> dict[tuple[str, str], int]:
+        sql = 'SELECT id, "group", name FROM cases WHERE dataset = ? AND current'
+        return {(group, name): row for row, group, name in self.store.query(sql, self.id)}
+
     def close_list(self, listed: Collection[tuple[str, str]]) -> int:
         """Given the group and name of every case, hide the others, and return how many those are."""
-        stored = self.store.query(
-            'SELECT id, "group", name FROM cases WHERE dataset = ? AND current', self.id
-        )
-        gone = [(identifier,) for identifier, group, name in stored if (group, name) not in listed]
+        gone = [(row,) for key, row in self.current_cases().items() if key not in listed]
         with self.store.transaction():
             self.store.query_many("UPDATE cases SET current = 0 WHERE id = ?", gone)
             self.store.query(

@@ -116,17 +116,14 @@ class Cluster:
             known |= {read: None for read in kept if read.kind in ("output", "cache")}
             written = list(known)
         for _, read in place.changes([*written, *kept]):
-            advice = (
-                "Install the same on both."
-                if read.kind in ("library", "python")
-                else (
-                    "Make it the same on both, or name it in depends= and open it beside the method, to "
-                    "have it sent."
-                )
+            sent = (
+                " To have a file sent, name it in depends= and open it beside the method."
+                if read.kind == "file"
+                else ""
             )
             raise InputError(
                 f"{recipe.name}: {place.title(read)} on Dask's worker {address} is not as on this machine. "
-                f"{advice}"
+                f"Make it the same on both.{sent}"
             )
         return tuple(kept)
 

@@ -205,7 +205,7 @@ class _Listed(str):
 
 class _TellingEnviron(os._Environ):
     def __getitem__(self, name: str) -> str:
-        if _listening and type(name) is str:
+        if _listening and isinstance(name, str) and not isinstance(name, _Listed):
             _listening.hear("segbench.environ", (name,), sys._getframe(1))
         return super().__getitem__(name)
 

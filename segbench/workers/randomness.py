@@ -56,8 +56,8 @@ def generator_rewinder(function: Any) -> Callable[[], None]:
             if item is not random.seed.__self__:  # type: ignore[attr-defined]
                 steps.append(partial(item.setstate, item.getstate()))
         elif len(queue) < _VALUES:
-            for value in islice(_variables(item), _ITEMS):
-                if id(value) not in seen and not isinstance(value, str | int | float | np.ndarray):
+            for value in _variables(item):
+                if id(value) not in seen and not isinstance(value, str | int | float | np.ndarray | np.ufunc):
                     seen.add(id(value))
                     queue.append(value)
 
@@ -81,7 +81,7 @@ def _variables(item: Any) -> Iterator[Any]:
         if is_users(file) if file else getattr(home, "__name__", "__main__") == "__main__":
             yield from (value for name, value in vars(item).items() if name != "__builtins__")
     elif isinstance(item, dict | list | tuple | set):
-        yield from item.values() if isinstance(item, dict) else item
+        yield from islice(item.values() if isinstance(item, dict) else item, _ITEMS)
     elif isinstance(item, partial):
         yield from (item.func, item.args, item.keywords)
     elif isinstance(item, types.MethodType | types.BuiltinMethodType):

@@ -74,6 +74,13 @@ def test_a_failure_under_one_seed_is_a_failure_of_the_row(run_here):
     assert results.scores["error"].sum() == pytest.approx((results.by_seed["status"] != "ok").sum() / 3)
 
 
+def test_a_limited_run_that_meets_a_changed_truth_rescores_the_other_cases_too(run_here):
+    run_here(boxes(), "copy-mask")
+    edited = boxes(edit=lambda index, image, truth: truth.fill(True))
+    folder = run_here(edited, "copy-mask", limit=1).folder
+    assert list(segbench.load_results(folder).scores["jaccard"]) == [36 / 192] * 4
+
+
 def test_a_dry_run_says_what_would_run_and_why_and_writes_nothing(run_here, mine, tmp_path):
     file = mine("np.roll(mask, int(np.load(HERE / 'w.npy')))")
     assert run_here(boxes(), file, dry_run=True).notes == ("mine on boxes: 4 to compute (not run before).",)
