@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 
 import pandas as pd
 
@@ -115,7 +116,7 @@ def _value(cell: str, heading: str, metric: Metric, share: bool, delimiter: str)
     if number[2] or "%" in heading:
         if not share:
             raise InputError(f"{metric.name} is given in percent, but it is no share.")
-        value /= 100
+        value = float(Decimal(number[1].replace(",", ".")) / 100)
     elif metric.percent or (share and value > 1):
         raise InputError(
             f"{metric.name} is {cell}, which may be a share or a percentage. Give it in percent, and "

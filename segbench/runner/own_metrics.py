@@ -8,8 +8,11 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from segbench.datasets.users_code import UsersCode
 from segbench.errors import InputError
@@ -22,7 +25,7 @@ from segbench.store.additions import Measure, add_measures, measures_of, shown_o
 from segbench.store.ledger import read_prediction
 from segbench.store.results import COLUMNS
 from segbench.tasks import get_task
-from segbench.tasks.base import Metric, Sample
+from segbench.tasks.base import Metric, Sample, Task
 from segbench.tasks.own_metrics import call_metric
 
 #: Names that mean something else in reports: the leaderboard's columns, and the attributes that they use.
@@ -59,37 +62,46 @@ def find_metrics(given: Any, tasks: Collection[str]) -> list[OwnMetric]:
 
 def measure(feed: Feed, metrics: Sequence[OwnMetric], force: bool) -> None:
     """Give every method's stored outcomes on the feed's cases the values that they lack."""
-    ledger = feed.ledger
-    entries = ledger.entries_shown_now()
-    for batch in (batch for stint in (feed.stints(None) if metrics else ()) for batch in stint):
-        found = []
+    waiting = _unmeasured(feed, metrics, force) if metrics else iter(())
+    while chunk := list(islice(waiting, feed.task.batch or 1)):
+        for own in metrics:
+            with own.code.running() if own.code else nullcontext():
+                found = [_measure(own, feed.task, item) for item in chunk if own.metric.name in item.lacking]
+            add_measures(feed.ledger.store, found)
+
+
+class _Unmeasured(NamedTuple):
+    case: int
+    outcome: int
+    lacking: set[str]
+    sample: Sample
+    prediction: np.ndarray | None
+
+
+def _unmeasured(feed: Feed, metrics: Sequence[OwnMetric], force: bool) -> Iterator[_Unmeasured]:
+    """A metric that failed on a case is tried again, as a method is."""
+    ledger, store, entries = feed.ledger, feed.ledger.store, feed.ledger.entries_shown_now()
+    for batch in (batch for stint in feed.stints(None) for batch in stint):
         for index, case in enumerate(batch.registered()):
-            for outcome in shown_outcomes(ledger.store, case.id, entries):
-                held = [] if force else measures_of(ledger.store, case.id, outcome)
+            for outcome in shown_outcomes(store, case.id, entries):
+                held = [] if force else measures_of(store, case.id, outcome)
                 done = {(m.name, m.version) for m in held if m.value is not None or not m.problem}
-                wanted = [own for own in metrics if (own.metric.name, own.metric.version) not in done]
-                if wanted and ledger.can_be_scored(outcome):
-                    sample, prediction = batch.samples()[index], read_prediction(ledger.store, outcome)[0]
-                    found += [
-                        Measure(
-                            case.id,
-                            outcome,
-                            own.metric.name,
-                            own.metric.version,
-                            *_call(own, feed, sample, prediction),
-                        )
-                        for own in wanted
-                    ]
-        add_measures(ledger.store, found)
+                lacking = {
+                    own.metric.name for own in metrics if (own.metric.name, own.metric.version) not in done
+                }
+                if lacking and ledger.can_be_scored(outcome):
+                    prediction = read_prediction(store, outcome)[0]
+                    yield _Unmeasured(case.id, outcome, lacking, batch.samples()[index], prediction)
 
 
-def _call(own: OwnMetric, feed: Feed, sample: Sample, prediction: Any) -> tuple[float | None, str]:
-    answer = feed.task.miss(sample) if prediction is None else prediction
-    if answer is None:
-        return None, ""
-    with own.code.running() if own.code else nullcontext():
-        value, problem = call_metric(own.function, feed.task, sample, answer)
-    return value, "" if prediction is None else problem  # the method has failed, which is said already
+def _measure(own: OwnMetric, task: Task, item: _Unmeasured) -> Measure:
+    failed = item.prediction is None
+    answer = task.miss(item.sample) if failed else item.prediction
+    value, problem = (None, "") if answer is None else call_metric(own.function, task, item.sample, answer)
+    # Where the method has failed, that is the problem to report.
+    return Measure(
+        item.case, item.outcome, own.metric.name, own.metric.version, value, "" if failed else problem
+    )
 
 
 def _load(item: Any) -> tuple[list[Any], UsersCode | None]:

@@ -160,6 +160,7 @@ def test_changing_its_arguments_harms_nothing(run):
     assert means(results, "careless") == {"same": 40, "full": 50}
     assert means(results, "covered") == pytest.approx({"same": 0.8, "full": 1})
     assert "changed its arguments" in said(results)
+    assert "Careless Covered" in said(results)
 
 
 @pytest.mark.parametrize("seeds", [1, 2])

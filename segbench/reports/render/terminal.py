@@ -1,5 +1,6 @@
 """Leaderboards as plain text, for a terminal of 80 to 100 columns."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 
@@ -9,7 +10,7 @@ from segbench.reports.render.tables import format_interval, format_score, format
 from segbench.store.results import Results
 
 WIDTH, WIDEST = 80, 100
-_REASONS = 2
+_REASONS, _OWN_COLUMNS = 2, 3
 
 
 def summary(results: Results) -> str:
@@ -44,6 +45,11 @@ def board_text(board: Board) -> str:
     for row in published:
         score = format_score(row.scores[board.metric.name], board.metric)
         rows.append(["", row.method, score, f"published [{sources.index(row.source) + 1}]", *[""] * 4])
+    own = [metric for metric in board.metrics[1:] if metric.own][:_OWN_COLUMNS]
+    heading += [shortened(metric.title, 16) for metric in own]
+    scores = [*(item.averages for item in board.standings), *(row.scores for row in published)]
+    for cells, values in zip(rows, scores, strict=True):
+        cells += [format_score(values.get(metric.name, math.nan), metric) for metric in own]
     lines = [one_line(f"{board.name} ({', '.join([board.task.name, board.extent, *board.tags])})")]
     rest = max(map(len, columns([[cells[0], *cells[2:]] for cells in (heading, *rows)]))) + 2
     for cells in rows:
