@@ -13,6 +13,8 @@ from segbench.store.records import Outcome
 from segbench.tasks.base import Support
 
 Phase = Literal["load", "prepare", "predict"]
+#: A worker prints this after a warm-up call, whose output is dropped since it comes again.
+WARMED_UP = b"\0warmed up\0"
 
 
 @dataclass(frozen=True)

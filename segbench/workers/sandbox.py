@@ -17,7 +17,7 @@ from segbench.methods.registry import MethodInfo
 from segbench.provenance.machine import machine
 from segbench.store.records import Outcome
 from segbench.workers.guard import command
-from segbench.workers.messages import Answer, Occupancy, Phase, Recipe, Request, Source
+from segbench.workers.messages import WARMED_UP, Answer, Occupancy, Phase, Recipe, Request, Source
 
 #: Importing and compiling do not count towards the timeout, but each stretch of them ends after this long.
 LOAD_SECONDS = 600.0
@@ -92,7 +92,7 @@ class Sandbox:
     def _exchange(self, request: Request | Source, on_event: Callable[[str], None]) -> Answer:
         phase: Phase = "load"
         started = time.monotonic()
-        deadline, left, paused, loading = started + LOAD_SECONDS, 0.0, False, b""
+        deadline, left, paused = started + LOAD_SECONDS, 0.0, False
         try:
             self._connection.send(request)
             while (message := self._receive(deadline)) is not None:
@@ -104,10 +104,7 @@ class Sandbox:
                     left, deadline = deadline - now, now + LOAD_SECONDS
                 elif message == "resume":
                     deadline = now + left
-                elif message == "repeat":
-                    self._printed = loading
                 else:
-                    loading = self._printed if phase == "load" else loading
                     phase, started = message, now
                     deadline = now + (LOAD_SECONDS if phase == "load" else self._limits.timeout)
             limit = LOAD_SECONDS if paused or phase == "load" else self._limits.timeout
@@ -136,7 +133,8 @@ class Sandbox:
 
     def _read_output(self) -> None:
         with suppress(BlockingIOError):
-            self._printed = (self._printed + os.read(self._output, 1 << 20))[-FAILURE_OUTPUT:]
+            printed = self._printed + os.read(self._output, 1 << 20)
+            self._printed = printed.rpartition(WARMED_UP)[2][-FAILURE_OUTPUT:]
 
     def _trimmed(self, request: Request) -> Request:
         """The request without what the worker holds already. A source may be a model's worth of pickle."""

@@ -13,7 +13,7 @@ from pathlib import Path
 from segbench.provenance.imports import follow_imports
 from segbench.provenance.libraries import is_users
 from segbench.workers.guard import PR_SET_PDEATHSIG, prctl
-from segbench.workers.messages import Recipe, Request, Source
+from segbench.workers.messages import WARMED_UP, Recipe, Request, Source
 from segbench.workers.worker import Worker
 
 
@@ -27,8 +27,15 @@ def main(channel: int, threads: int, scratch: str) -> None:
     faulthandler.enable()
     connection, process, libc = Connection(channel), os.getpid(), ctypes.CDLL(None)
 
+    def flush() -> None:
+        with contextlib.suppress(OSError, ValueError, AttributeError):
+            sys.stdout.flush(), sys.stderr.flush(), libc.fflush(None)
+
     def send(message: object) -> None:
-        if os.getpid() == process:  # and not a child that the method forked
+        if message == "repeat":
+            flush()
+            os.write(1, WARMED_UP)
+        elif os.getpid() == process:  # and not a child that the method forked
             connection.send(message)
 
     worker = Worker(threads, send, scratch)
@@ -41,8 +48,7 @@ def main(channel: int, threads: int, scratch: str) -> None:
                     _distrust_numba_cache(request.recipe.source, scratch)
                 request = replace(request, recipe=recipes.setdefault(request.recipe.key, request.recipe))
             answer = worker.handle(request)
-            with contextlib.suppress(OSError, ValueError, AttributeError):
-                sys.stdout.flush(), sys.stderr.flush(), libc.fflush(None)
+            flush()
             send(answer)
     except BaseException:
         sys.excepthook(*sys.exc_info())
