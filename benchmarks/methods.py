@@ -1,7 +1,8 @@
 """Time, peak memory and error of every registered method, on a few dev cases.
 
 ``SEGBENCH_METHODS`` adds your own: what ``-m`` takes, separated by spaces and quoted as in a shell.
-A path that git tracks is taken from the commit being measured.
+A path that git tracks is taken from the commit being measured. The built-ins of the extra ``deep``
+are slow and download weights, so they too run only if named there.
 """
 
 import io
@@ -60,7 +61,9 @@ def samples(task: str, count: int) -> list[Sample]:
 
 
 class Methods(Timed):
-    params = sorted({f"{task}/{name}" for task, name in builtin_methods()} | set(others()))
+    params = sorted(
+        {f"{m.task}/{m.name}" for m in builtin_methods().values() if m.extra != "deep"} | set(others())
+    )
     param_names = ("method",)
     ready = ""
 

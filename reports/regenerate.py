@@ -17,15 +17,18 @@ DATASETS = [
     *("deform", "deform-colour", "mpeg7", "middlebury", "sintel", "kitti"),
     *("digits", "usps"),
 ]
-#: The files in ``methods/`` that stand on the leaderboard, and the datasets that each runs on.
-DROP_INS = {"dinov2.py": [*LEAVES, "davis"]}
+#: The methods that are too slow on a CPU for every dataset, and the datasets that each runs on.
+ONLY_ON = {"sam2": [*LEAVES, "davis"], "persam": ["davis"]}
+#: Never run with its published weights.
+LEFT_OUT = {"raft"}
 
 
 def main() -> None:
     out = WORK / "leaderboard"
-    for file, datasets in DROP_INS.items():
-        segbench.run(datasets, HERE.parent / "methods" / file, out=out, report=False)
-    segbench.run(DATASETS, {info.name for info in segbench.available().methods}, out=out, report=False)
+    names = {info.name for info in segbench.available().methods} - LEFT_OUT
+    segbench.run(DATASETS, names - ONLY_ON.keys(), out=out, report=False)
+    for name, datasets in ONLY_ON.items():
+        segbench.run(datasets, name, out=out, report=False)
     segbench.report(out, HERE, publish=True)
     print(segbench.paper(out=WORK / "reproduction", publish=HERE / "paper"))
 

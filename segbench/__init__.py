@@ -9,6 +9,7 @@ _HOMES = {
     "DeformationClassifier": "methods.recognition.classifier",
     "pairwise_distances": "methods.recognition.classifier",
     "method": "methods.registry",
+    "device": "methods.running",
     "metric": "tasks.own_metrics",
     "dataset": "datasets.base",
     "open_dataset": "datasets.registry",

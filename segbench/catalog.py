@@ -27,6 +27,7 @@ class Builtin:
     kind: str = ""
     requires: Sequence[str] = ()
     extra: str = ""
+    gpu: bool = False
 
     def load(self) -> Any:
         """The decorated function."""

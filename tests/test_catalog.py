@@ -30,6 +30,6 @@ def test_the_tables_agree_with_the_decorators():
     for entry in read_catalog("methods"):
         info = entry.load().segbench_method
         assert (info.task, info.name, info.kind) == (entry.task, entry.name, entry.kind)
-        assert (info.requires, info.extra) == (tuple(entry.requires), entry.extra)
+        assert (info.requires, info.extra, info.gpu) == (tuple(entry.requires), entry.extra, entry.gpu)
         assert info.kind != "user"
         assert entry.departures or info.kind != "reimplementation"

@@ -46,7 +46,7 @@ def main(tiers: list[str]) -> None:
     times = {}
     cv2.setNumThreads(1)
     for (task, name), info in sorted(builtin_methods().items()):
-        if task == "segmentation" and not info.install_hint():
+        if task == "segmentation" and not info.extra:
             prepare = two_stage(info.load())
             with threadpool_limits(1):
                 seconds_per_picture(prepare, [data[0][0][:1]])  # compiles

@@ -30,6 +30,7 @@ class MethodInfo:
     depends: Sequence[str] = ()
     requires: Sequence[str] = ()
     extra: str = ""
+    gpu: bool = False
 
     def install_hint(self) -> str:
         return install_hint(self.requires, self.extra)
@@ -45,6 +46,7 @@ def method(
     depends: Sequence[str | os.PathLike[str]] = (),
     requires: Sequence[str] = (),
     extra: str = "",
+    gpu: bool = False,
 ) -> Callable[[Function], Function]:
     """Mark a function as a method for ``task``. The function itself is returned, and can be called as before.
 
@@ -59,6 +61,7 @@ def method(
     kind, citation, departures : shown in reports. Departures are from the cited method.
     depends : files or folders that the method reads, relative to its source file. A change reruns it.
     requires, extra : optional modules that it needs, and the extra of segbench that installs them.
+    gpu : it can use a GPU. Each of its workers then sees one, which `segbench.device` names.
     """
     if not isinstance(task, str):
         raise InputError('@segbench.method needs the task, as in @segbench.method("matching").')
@@ -78,6 +81,7 @@ def method(
             tuple(map(str, files)),
             tuple(requires),
             extra,
+            bool(gpu),
         )
         setattr(function, "segbench_method", info)  # noqa: B010 (functions have no such attribute to mypy)
         return function

@@ -226,7 +226,8 @@ def _with_weights(recipe: Recipe) -> Recipe:
     if not (model := str(recipe.settings.get("model", ""))):
         return recipe
     if not (path := local_path(model)):
-        return replace(recipe, key=digest(recipe.key, commit_of(model)))
+        on_hub = "transformers" in recipe.info.requires
+        return replace(recipe, key=digest(recipe.key, commit_of(model))) if on_hub else recipe
     files = [(str(file.relative_to(path)), file_digest(file)) for file in walk(path) if file.is_file()]
     return replace(recipe, key=digest(recipe.key, files))
 

@@ -8,19 +8,25 @@ import cv2
 import numpy as np
 
 from segbench.errors import ModelError
-from segbench.methods.networks.weights import folder_of
+from segbench.methods.networks.weights import folder_of, stamp
 from segbench.methods.running import device, untimed
 
+#: What `segbench.method` is told of a method that calls `load`.
+PRETRAINED: dict[str, Any] = {"requires": ["torch", "transformers"], "extra": "deep", "gpu": True}
 #: The statistics of ImageNet's colours, by which all these networks' inputs are standardised.
 MEAN, DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 
 
-@lru_cache(maxsize=4)
 def load(architecture: str, model: str, adapt: Callable[..., None] | None = None, *settings: Any) -> Any:
     """The transformers class ``architecture`` with the weights ``model``, on this worker's device.
 
     ``adapt(config, *settings)`` may change the configuration first.
     """
+    return _load(architecture, model, stamp(model), adapt, *settings)
+
+
+@lru_cache(maxsize=4)
+def _load(architecture: str, model: str, _: object, adapt: Callable[..., None] | None, *settings: Any) -> Any:
     with untimed():
         import transformers
 

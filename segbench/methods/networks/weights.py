@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from segbench.errors import ModelError
+from segbench.provenance.digests import signature
 
 #: The commit that each of these names stands for.
 REVISIONS = {
@@ -17,6 +18,13 @@ def local_path(model: str) -> Path | None:
     """The file or folder that ``model`` names, if it does. A pinned name is never a path."""
     path = Path(model).expanduser()
     return path.absolute() if model and model not in REVISIONS and path.exists() else None
+
+
+def stamp(model: str) -> tuple[object, ...]:
+    """What changes with the files that ``model`` names, so that a process does not keep their old weights."""
+    path = local_path(model)
+    files = [] if path is None else sorted(path.iterdir()) if path.is_dir() else [path]
+    return tuple((file, signature(file)) for file in files)
 
 
 def commit_of(model: str) -> str:
