@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from segbench.datasets.base import Dataset
 from segbench.datasets.registry import open_dataset
 from segbench.errors import InputError
 from segbench.plan.recipes import resolve
@@ -28,6 +29,7 @@ from segbench.store.packing import refuse_packed
 from segbench.store.results import Results, read_results
 from segbench.tasks import BUILTIN_TASKS, get_task
 from segbench.workers.backends import Backend, InProcess, Processes
+from segbench.workers.devices import Devices, choose_gpus, is_cpu, seeing, visible_gpus
 from segbench.workers.resources import cores
 from segbench.workers.sandbox import Limits
 
@@ -47,6 +49,7 @@ def run(
     rank_by: str | None = None,
     timeout: float = Limits.timeout,
     scheduler: Any = None,
+    devices: Devices = None,
     force: bool = False,
     seed: int = 0,
     seeds: int = 1,
@@ -76,6 +79,8 @@ def run(
     rank_by : the metric that ranks in this report and these results, in place of each dataset's own.
     timeout : seconds that one call of a method may take, compilation and imports aside.
     scheduler : the address of a Dask scheduler, or a ``distributed.Client``.
+    devices : for methods that use a GPU: ``"cpu"``, or a GPU's number for each of their workers, as in
+        ``[0, 0, 1]``. By default, each visible GPU has one.
     force : compute again what could be reused.
     seed : randomised methods are seeded from this and from the case's content.
     seeds : run with so many seeds from ``seed`` up, and report the mean and the spread.
@@ -103,20 +108,25 @@ def run(
         raise InputError("a limit cannot go with chosen cases or the worst ones.")
     limits = Limits(float(timeout), int(threads), None if memory in (None, math.inf) else float(memory or 0))
     jobs, limit = jobs and int(jobs), limit and int(limit)
-    plan = _plan(datasets, methods)
+    if devices is not None and scheduler is not None and not is_cpu(devices):
+        raise InputError("on Dask, devices can only be cpu. Start its workers with --resources GPU=N.")
+    if devices is not None and scheduler is None and not isolate:
+        raise InputError("devices needs isolation. Without it, set CUDA_VISIBLE_DEVICES.")
+    gpus = choose_gpus(devices)
+    plan = _plan(datasets, methods, seeing(gpus))
     own = find_metrics(metrics or (), {dataset.task for dataset, _ in plan})
     rank_by = next((item.metric.name for item in own if item.asked_as == rank_by), rank_by)
     backend: Backend
     if scheduler is not None and not dry_run:
         from segbench.workers.cluster import Cluster
 
-        backend = Cluster(scheduler, limits, jobs)
+        backend = Cluster(scheduler, limits, jobs, is_cpu(devices))
+    elif isolate and not dry_run:
+        if gpus is None and any(method.recipe.may_use_gpu for _, items in plan for method in items):
+            gpus = visible_gpus() or None
+        backend = Processes(jobs or max(1, cores() // limits.threads), limits, gpus)
     else:
-        backend = (
-            Processes(jobs or max(1, cores() // limits.threads), limits)
-            if isolate and not dry_run
-            else InProcess()
-        )
+        backend = InProcess()
     settings = {
         "seed": seed,
         "seeds": seeds,
@@ -218,7 +228,7 @@ def _are_usual(methods: Any) -> bool:
     return methods is None or (isinstance(methods, list | tuple) and not methods)
 
 
-def _plan(datasets: Any, methods: Any) -> Plan:
+def _plan(datasets: Any, methods: Any, environment: dict[str, str]) -> list[tuple[Dataset, list[Method]]]:
     """Open every dataset and find every method, so that any mistake shows before the work starts."""
     suite = not datasets
     if suite:
@@ -232,7 +242,7 @@ def _plan(datasets: Any, methods: Any) -> Plan:
             recipe for task in sorted(tasks) for recipe in resolve(get_task(task).default_methods, [task])
         ]
     else:
-        recipes = resolve(methods, tasks)
+        recipes = resolve(methods, tasks, **environment)
     plan, methods = [], list(map(Method, recipes))
     for key in sorted(opened):
         contenders = [method for method in methods if method.recipe.info.task == opened[key].task]

@@ -46,6 +46,9 @@ def run(
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would run, and why.")] = False,
     timeout: Timeout = 600,
     scheduler: Scheduler = None,
+    devices: Annotated[
+        str | None, Option(metavar="LIST", help="A GPU for each worker that uses one, as in 0,0,1; or cpu.")
+    ] = None,
     force: Annotated[bool, Option("--force", help="Compute again what could be reused.")] = False,
     seed: Annotated[int, Option(metavar="N", help="Seeds randomised methods.")] = 0,
     seeds: Annotated[int, Option(metavar="N", help="Run N seeds; report their mean and spread.")] = 1,
@@ -58,7 +61,7 @@ def run(
 
     Without datasets, a quick offline suite of all tasks runs. Without -m, each task's usual methods do.
     """
-    where = {"out": out, "jobs": jobs, "scheduler": scheduler, "isolate": isolate}
+    where = {"out": out, "jobs": jobs, "scheduler": scheduler, "devices": devices, "isolate": isolate}
     limits = {"limit": limit, "timeout": timeout, "threads": threads, "memory": memory}
     what: dict[str, Any] = {
         "cases": cases or (),

@@ -11,10 +11,10 @@ CLOCK: ContextVar[tuple[Callable[[], None], Callable[[], None]]] = ContextVar(
 
 
 def device() -> str:
-    """Where a PyTorch method should compute: ``"cuda"`` if its worker has a GPU, and else ``"cpu"``."""
+    """Where a PyTorch method should compute: ``"cuda"`` if its worker has an NVIDIA GPU, else ``"cpu"``."""
     import torch
 
-    return "cuda" if torch.cuda.is_available() else "cpu"
+    return "cuda" if torch.version.cuda and torch.cuda.is_available() else "cpu"
 
 
 @contextmanager

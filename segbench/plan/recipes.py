@@ -39,16 +39,17 @@ class Variant:
     name: str = ""
 
 
-def resolve(methods: Any, tasks: Collection[str]) -> list[Recipe]:
+def resolve(methods: Any, tasks: Collection[str], **environment: str) -> list[Recipe]:
     """The recipes for ``methods`` that belong to one of ``tasks``, sorted by name.
 
     ``methods`` is one method, a list of them, or a dict from names to them. Each must fit some task.
+    Users' files are loaded with the variables in ``environment``.
     """
     if isinstance(methods, Mapping):
         methods = [Variant(method, name=str(name)) for name, method in methods.items()]
     elif not isinstance(methods, list | tuple | set):
         methods = [methods]
-    finder = _Finder(tasks)
+    finder = _Finder(tasks, **environment)
     recipes: dict[tuple[str, str, str], Recipe] = {}
     for method in methods:
         for recipe in finder.recipes(method):
@@ -68,8 +69,8 @@ def describe(text: str) -> list[MethodInfo | Builtin]:
 class _Finder:
     """Finds recipes without settings, to which `recipes` adds them."""
 
-    def __init__(self, tasks: Collection[str]) -> None:
-        self._tasks = tasks
+    def __init__(self, tasks: Collection[str], **environment: str) -> None:
+        self._tasks, self._environment = tasks, environment
         self._described: dict[tuple[Any, ...], list[Recipe]] = {}
 
     def recipes(self, method: Any) -> Iterator[Recipe]:
@@ -167,7 +168,7 @@ class _Finder:
     def _describe(self, source: Source, origin: str) -> list[Recipe]:
         """Load a source in a worker, where it can neither harm this process nor meet its stale modules."""
         if source.identity not in self._described:
-            with closing(Sandbox(Limits())) as sandbox:
+            with closing(Sandbox(Limits(), 1, **self._environment)) as sandbox:
                 answer = sandbox.call(source)
             if answer.failed_in:
                 raise InputError(f"cannot load {source.target}: {answer.outcomes[0].reason}")

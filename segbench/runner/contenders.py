@@ -60,7 +60,8 @@ class Method:
             recipe.origin,
             recipe.source.place,
         )
-        self.turn = () if self._builtin else (recipe.origin, digest(recipe.source.target), recipe.name)
+        shared = ("GPU",) if recipe.info.gpu else ()  # so that waiting for a GPU holds up no other method
+        self.turn = shared if self._builtin else (recipe.origin, digest(recipe.source.target), recipe.name)
         self._stuck: dict[tuple[str, bool], Answer] = {}
 
     def first_reads(self) -> Sequence[Read]:

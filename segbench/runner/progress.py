@@ -12,7 +12,7 @@ from segbench.store.records import Outcome
 _DOING = {
     "load": "loading",
     "prepare": "preparing",
-    "pause": "compiling or importing for",
+    "pause": "compiling or loading for",
     "wait": "waiting for a worker to run",
 }
 _OUTPUT_LINES = 10
@@ -50,6 +50,8 @@ class Progress:
         self._doing[slot] = f"{_DOING.get(event, 'running')} {method} on {dataset}"
         if event == "wait":
             self.say_once("The cluster has no workers: waiting for a worker.")
+        if event == "fallback":
+            self.say_once(f"{method} ran out of GPU memory. Cases that do not fit are tried on the CPU.")
 
     def advance(self, *, computed: int, reused: int, failed: int) -> None:
         with self._lock:

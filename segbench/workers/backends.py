@@ -1,9 +1,11 @@
 """Where methods run. A back end has slots, and each slot takes one call at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Protocol
 
+from segbench.workers.devices import Gpus, seeing
 from segbench.workers.loading import fresh_imports
 from segbench.workers.messages import Answer, Occupancy, Request
 from segbench.workers.sandbox import Limits, Sandbox
@@ -30,25 +32,28 @@ class Backend(Protocol):
 
 
 class Processes:
-    """Workers on this machine, one for each slot."""
+    """Workers on this machine, one for each slot and one for each of ``gpus``, which are as for `seeing`."""
 
     sticky = True
 
-    def __init__(self, jobs: int, limits: Limits) -> None:
-        self._sandboxes = [Sandbox(limits, jobs) for _ in range(jobs)]
+    def __init__(self, jobs: int, limits: Limits, gpus: Sequence[str] | None = None) -> None:
+        self._sandboxes = [Sandbox(limits, jobs, **seeing(gpus, slot)) for slot in range(jobs)]
+        self._gpus = Gpus(gpus or (), partial(Sandbox, limits, jobs))
 
     def slots(self) -> int:
         return len(self._sandboxes)
 
     def call(self, slot: int, request: Request, on_event: OnEvent) -> Answer:
-        return self._sandboxes[slot].call(request, on_event)
+        return self._gpus.call(request, self._sandboxes[slot], on_event)
 
     def interrupt(self) -> None:
+        self._gpus.interrupt()
         for sandbox in self._sandboxes:
             sandbox.interrupt()
 
     def close(self) -> None:
         self.interrupt()
+        self._gpus.close()
         for sandbox in self._sandboxes:
             sandbox.close()
 

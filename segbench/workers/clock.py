@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from segbench.methods.running import CLOCK
+from segbench.workers import cuda
 
 
 class Clock:
@@ -24,6 +25,9 @@ class Clock:
         self._listeners: ExitStack | None = None
 
     def now(self) -> float:
+        """The time once the GPU has done all that it was given."""
+        if error := cuda.synchronise():
+            raise RuntimeError(f"CUDA error {error} in work that the method had queued")
         return time.perf_counter() - self._excluded
 
     @contextmanager

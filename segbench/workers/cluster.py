@@ -20,8 +20,9 @@ from segbench.provenance.libraries import is_users
 from segbench.provenance.reads import Read, builtin_reads
 from segbench.store.records import Outcome
 from segbench.workers.backends import OnEvent
+from segbench.workers.devices import GpuUsers
 from segbench.workers.messages import Answer, Recipe, Request, Source
-from segbench.workers.remote import Parcel, release, serve, software
+from segbench.workers.remote import RESOURCE, Parcel, release, serve, software
 from segbench.workers.sandbox import ClosedError, Limits
 
 #: Values up to this size travel with each call; larger ones are sent to the cluster once.
@@ -37,7 +38,7 @@ class Cluster:
 
     sticky = False
 
-    def __init__(self, scheduler: Any, limits: Limits, jobs: int | None) -> None:
+    def __init__(self, scheduler: Any, limits: Limits, jobs: int | None, on_cpu: bool = False) -> None:
         try:
             import distributed
         except ImportError:
@@ -56,11 +57,18 @@ class Cluster:
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._threads, self._order = 0, count()
+        self._on_cpu, self._has_gpus = on_cpu, False
+        self._known: set[str] = set()
+        self._users = GpuUsers()
         self._reads: dict[str, dict[Read, None]] = {}
 
     def slots(self) -> int:
         try:
-            self._threads = sum(self._client.nthreads().values())
+            threads = self._client.nthreads()
+            if threads.keys() - self._known:
+                workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
+                self._has_gpus |= any(worker["resources"].get(RESOURCE, 0) >= 1 for worker in workers)
+            self._threads, self._known = sum(threads.values()), set(threads)
         except (OSError, RuntimeError, AttributeError):
             raise self._lost() from None
         return self._jobs or BACKLOG + 4 * self._threads
@@ -80,9 +88,15 @@ class Cluster:
             parcels = [self._recent(key) for key in (recipe.key + recipe.origin, request.support_key)]
             bare = replace(recipe, source=Source(recipe.source.kind, None), reads=())
             request = replace(request, recipe=bare, support=None)
-            call = Parcel((self._token, software(), self._limits, request))
+            call = Parcel((self._token, software(), self._limits, self._on_cpu, request))
+            needs_gpu = self._has_gpus and not self._on_cpu and recipe in self._users
             future = self._client.submit(
-                serve, call, *parcels, key=f"segbench-{uuid.uuid4().hex}", priority=-next(self._order)
+                serve,
+                call,
+                *parcels,
+                key=f"segbench-{uuid.uuid4().hex}",
+                priority=-next(self._order),
+                resources={RESOURCE: 1} if needs_gpu else None,
             )
         # Not `result(timeout=...)`, which aborts the transfer of an answer that takes longer to arrive.
         finished = threading.Event()
@@ -99,6 +113,7 @@ class Cluster:
             raise self._lost() from None
         if isinstance(answer, Exception):
             raise answer
+        self._users.note(recipe, answer)
         return (
             replace(answer, reads=self._verified(recipe, answer.reads, address)) if answer.reads else answer
         )

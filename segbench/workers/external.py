@@ -36,6 +36,7 @@ class Program:
         parameters are placeholders; ``{{word}}`` stands for a literal ``{word}``.
     input_format, output_format : the files' endings, if not the task's usual ones.
     depends : further files, folders or ``$VARIABLES`` whose change must rerun it.
+    gpu : it can use a GPU.
     """
 
     task: str = ""
@@ -47,6 +48,7 @@ class Program:
     output_format: str = ""
     parameters: dict[str, Any] = field(default_factory=dict)
     depends: list[str] = field(default_factory=list)
+    gpu: bool = False
 
 
 def load_program(path: Path) -> Callable[..., Any]:
@@ -102,7 +104,9 @@ def load_program(path: Path) -> Callable[..., Any]:
     data = [file for script in scripts for file in files_named_in(script, here)]
     depends = [*dict.fromkeys(map(str, [executable, *named, *scripts, *data])), *program.depends]
     name = program.name or path.stem.replace("_", "-")
-    return method(program.task, name=name, citation=program.citation, depends=depends)(prepare)
+    return method(program.task, name=name, citation=program.citation, depends=depends, gpu=program.gpu)(
+        prepare
+    )
 
 
 def _checked(table: Mapping[str, Any]) -> Program:
@@ -116,6 +120,7 @@ def _checked(table: Mapping[str, Any]) -> Program:
                 str: "text in quotes",
                 list: 'a list of texts, as in ["a", "b"]',
                 dict: "a table",
+                bool: "true or false",
             }
             raise InputError(f"{key} must be {kind[type(defaults[key])]}.")
     program = Program(**table)

@@ -61,6 +61,11 @@ class Recipe:
     origin: str = ""
     code: str = ""
 
+    @property
+    def may_use_gpu(self) -> bool:
+        """It declares a GPU, or is a user's Python code, which may use one without saying so."""
+        return self.info.gpu or self.source.kind not in ("builtin", "program")
+
 
 @dataclass(frozen=True)
 class Request:
@@ -87,6 +92,8 @@ class Answer:
     holds_data : it has read data for this recipe, and might hand that to another without reading it again.
     parameter : the one that the method refused, if it did.
     lacks_model : the method's pretrained model cannot be had.
+    used_gpu : the worker has computed on a GPU.
+    gpu_fault : the call ran out of the GPU's memory or left CUDA broken, so the worker must be replaced.
     methods, path : of a source that was loaded, the methods by attribute, and the folders that it imports
         from.
     """
@@ -97,6 +104,8 @@ class Answer:
     holds_data: bool = False
     parameter: str = ""
     lacks_model: bool = False
+    used_gpu: bool = False
+    gpu_fault: Literal["", "memory", "broken"] = ""
     methods: dict[str, MethodInfo] = field(default_factory=dict)
     path: tuple[str, ...] = ()
 
@@ -112,6 +121,10 @@ class Occupancy:
     def __init__(self) -> None:
         self._identity: tuple[Any, ...] = ()
         self._only_key = ""
+
+    @property
+    def is_vacant(self) -> bool:
+        return not self._identity
 
     def admits(self, recipe: Recipe) -> bool:
         return self._identity in ((), recipe.source.identity) and self._only_key in ("", recipe.key)

@@ -4,8 +4,9 @@ import shutil
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,14 @@ from segbench.errors import InputError
 from segbench.provenance.digests import digest, file_digest
 from segbench.provenance.libraries import PACKAGE, version
 from segbench.provenance.reads import Place, Read
+from segbench.workers.devices import Gpus, seeing, visible_gpus
 from segbench.workers.messages import Answer, Source
-from segbench.workers.sandbox import ClosedError, Sandbox
+from segbench.workers.sandbox import ClosedError, Limits, Sandbox
 
 #: Sandboxes end after this long without a call, in case their run was killed.
 IDLE_SECONDS = 30.0
+#: The resource by which a worker says how many calls its GPUs take at once.
+RESOURCE = "GPU"
 
 
 class Parcel:
@@ -31,6 +35,8 @@ class Parcel:
 class _Visit:
     """What one run keeps on one of Dask's workers."""
 
+    gpus: Gpus
+    new_sandbox: Callable[[int], Sandbox]
     folder: Path = field(default_factory=lambda: Path(tempfile.mkdtemp(prefix="segbench-")))
     sources: dict[str, Source] = field(default_factory=dict)
     idle: list[Sandbox] = field(default_factory=list)
@@ -53,12 +59,12 @@ def serve(call: Parcel, code: Parcel, support: Parcel) -> tuple[str, Answer | Ex
     """This worker's address, and its answer to a request."""
     from distributed import get_worker
 
-    token, wanted, limits, request = call.value
+    token, wanted, limits, on_cpu, request = call.value
     source, digests, contents, libraries = code.value
     address, key = get_worker().address, request.recipe.key + request.recipe.origin
     with _visits_lock:
         if token not in _visits:
-            _visits[token] = _Visit()
+            _visits[token] = _begin_visit(get_worker().state, limits, on_cpu)
             threading.Thread(target=_release_when_idle, args=(token,), daemon=True).start()
         visit = _visits[token]
         visit.last_call = time.monotonic()
@@ -68,15 +74,11 @@ def serve(call: Parcel, code: Parcel, support: Parcel) -> tuple[str, Answer | Ex
             visit.sources[key] = unpack(source, digests, contents, visit.folder)
         recipe = replace(request.recipe, source=visit.sources[key])
         visit.idle.sort(key=lambda sandbox: sandbox.occupancy.admits(recipe))
-        # Dask's setting makes every large allocation slow, and so would change the methods' times.
-        sandbox = (
-            visit.idle.pop()
-            if visit.idle
-            else Sandbox(limits, get_worker().state.nthreads, MALLOC_TRIM_THRESHOLD_=None)
-        )
+        sandbox = visit.idle.pop() if visit.idle else visit.new_sandbox(len(visit.busy))
         visit.busy.add(sandbox)
     try:
-        return address, sandbox.call(replace(request, recipe=recipe, support=support.value))
+        request = replace(request, recipe=recipe, support=support.value)
+        return address, visit.gpus.call(request, sandbox, lambda event: None)
     except ClosedError as error:
         return address, error
     finally:
@@ -86,6 +88,17 @@ def serve(call: Parcel, code: Parcel, support: Parcel) -> tuple[str, Answer | Ex
             visit.idle.append(sandbox)
             if token not in _visits:
                 sandbox.close()
+                if not visit.busy:
+                    visit.gpus.close()
+
+
+def _begin_visit(state: Any, limits: Limits, on_cpu: bool) -> _Visit:
+    gpus = [] if on_cpu else visible_gpus() or None
+    if gpus and (count := int(state.total_resources.get(RESOURCE, 0))):
+        gpus = [gpus[turn % len(gpus)] for turn in range(count)]
+    # Dask's setting makes every large allocation slow, and so would change the methods' times.
+    sandbox = partial(Sandbox, limits, state.nthreads, MALLOC_TRIM_THRESHOLD_=None)
+    return _Visit(Gpus(gpus or (), sandbox), lambda turn: sandbox(**seeing(gpus, turn)))
 
 
 def difference(wanted: str, libraries: list[Read], place: Place) -> str:
@@ -134,6 +147,9 @@ def _release_when_idle(token: str) -> None:
 def release(token: str) -> None:
     with _visits_lock:
         if visit := _visits.pop(token, None):
+            visit.gpus.interrupt()
+            if not visit.busy:
+                visit.gpus.close()
             for sandbox in visit.busy:
                 sandbox.interrupt()
             for sandbox in visit.idle:

@@ -68,6 +68,8 @@ class Sandbox:
         answer = self._exchange(self._trimmed(request) if isinstance(request, Request) else request, on_event)
         if isinstance(request, Request) and self._guard:
             self.occupancy.note(request.recipe, answer)
+        if answer.gpu_fault:
+            self.restart()
         if not self._printed:
             return answer
         outcomes = answer.outcomes.copy()
@@ -86,6 +88,10 @@ class Sandbox:
     def close(self) -> None:
         """Kill the worker and wait for it. No call may be in progress."""
         self.interrupt()
+        self.restart()
+
+    def restart(self) -> None:
+        """End the worker, if there is one. The next call starts another."""
         if self._guard:
             self._stop()
 

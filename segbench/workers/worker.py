@@ -21,6 +21,7 @@ from segbench.store.codec import encode_extras
 from segbench.store.records import Outcome
 from segbench.tasks import get_task
 from segbench.tasks.base import Extras, Predictor, Support, Task
+from segbench.workers import cuda
 from segbench.workers.clock import Clock
 from segbench.workers.forms import Plain, checked_preparation, is_two_stage
 from segbench.workers.loading import info_of, load
@@ -56,6 +57,7 @@ class Worker:
         self, threads: int | None, notify: Callable[[str], None] = lambda event: None, scratch: str = ""
     ) -> None:
         self._machine, self._notify, self._scratch = machine(threads), notify, scratch
+        cuda.driver()  # now, or it would pass for a library that the method loads
         self._clock = Clock(notify)
         self._phase: Phase = "load"
         self._tracker: Tracker | None = None
@@ -82,6 +84,13 @@ class Worker:
             parameter = error.name if isinstance(error, ParameterError) else ""
             lacks_model = isinstance(error, ModelError)
             answer = Answer([self._failure(error)], self._phase, parameter=parameter, lacks_model=lacks_model)
+            if cuda.is_out_of_memory(error):
+                answer = replace(answer, gpu_fault="memory")
+            elif cuda.synchronise():
+                answer = replace(answer, gpu_fault="broken")
+        answer = self._with_machine(
+            answer, isinstance(request, Request) and request.recipe.info.gpu and source.kind == "program"
+        )
         if self._tracker is None:
             return answer
         start, self._reported[key] = self._reported.get(key, 0), len(self._tracker)
@@ -90,6 +99,13 @@ class Worker:
             read.kind in ("file", "folder", "cache", "variable", "variables") for read in later
         )
         return replace(answer, reads=self._tracker.reads(start), holds_data=self._holds_data)
+
+    def _with_machine(self, answer: Answer, assume_gpu: bool) -> Answer:
+        """A program's use of a GPU cannot be seen from here, so its declaration is taken at its word."""
+        gpu = cuda.name_in_use(assume_gpu)
+        name = f"{self._machine}, {gpu}" if gpu else self._machine
+        outcomes = [replace(outcome, machine=name) for outcome in answer.outcomes]
+        return replace(answer, outcomes=outcomes, used_gpu=bool(gpu) or bool(answer.gpu_fault))
 
     def _describe(self, source: Source) -> Answer:
         methods = {}
@@ -150,7 +166,7 @@ class Worker:
         ):
             try:
                 prediction = task.validate(value, self._support, query)
-                outcome = Outcome("ok", prediction, _encoded(extras), machine=self._machine)
+                outcome = Outcome("ok", prediction, _encoded(extras))
             except InvalidPredictionError as error:
                 outcome = self._failure(error)
             outcomes.append(replace(outcome, protocol=prepared.protocol, **timing))  # type: ignore[arg-type]
@@ -198,7 +214,7 @@ class Worker:
     def _failure(self, error: BaseException) -> Outcome:
         """The outcome of an exception, with a traceback that starts in the method's own code."""
         if isinstance(error, InvalidPredictionError):
-            return Outcome("invalid", reason=_printable(str(error)), machine=self._machine)
+            return Outcome("invalid", reason=_printable(str(error)))
         report = traceback.TracebackException.from_exception(error)
         report.stack[:] = [
             frame for frame in report.stack if Path(frame.filename).parent != Path(__file__).parent
@@ -209,12 +225,13 @@ class Worker:
             reason = f"the method called sys.exit({error.code!r})"
         else:
             cause = "out of memory" if isinstance(error, MemoryError) else type(error).__name__
+            cause = "out of GPU memory" if cuda.is_out_of_memory(error) else cause
             known = [frame for frame in report.stack if not frame.filename.startswith("<frozen")]
             own = [frame for frame in known if not is_library(frame.filename)] or report.stack
             place = [f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in own[-1:]]
             reason = f"{cause}: {str(error)[:500]}".removesuffix(": ") + "".join(place)
         text = "".join(report.format())[-TEXT_LIMIT:]
-        return Outcome("error", reason=_printable(reason), traceback=_printable(text), machine=self._machine)
+        return Outcome("error", reason=_printable(reason), traceback=_printable(text))
 
 
 def _texts(recipe: Recipe) -> list[str]:
