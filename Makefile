@@ -12,12 +12,14 @@ ifdef SEGBENCH_DATA
 override export SEGBENCH_DATA := $(shell cd "$(SEGBENCH_DATA)" && pwd)
 endif
 
-.PHONY: run test lint smoke compare history ratios reports
+.PHONY: run deep test lint smoke compare history ratios reports
 
 run: $(VENV)/.core  ## the quick offline suite, into results/
 	$(BIN)/segbench run
 
-test: lint  ## everything that CI checks
+deep: $(VENV)/.deep  ## install PyTorch (several GB), without which the tests of the networks skip
+
+test: lint  ## everything that CI checks, which runs `make deep test`
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 	$(MAKE) smoke
 
@@ -44,8 +46,7 @@ ratios: $(VENV)/.dev  ## the tables of docs/performance.md
 		$(BIN)/python -m benchmarks.ratios.$$(basename $$script .py) || exit; \
 	done
 
-reports: $(VENV)/.dev  ## regenerate reports/; needs SEGBENCH_DATA
-	$(BIN)/python -m pip install --quiet --editable '.[deep]'
+reports: $(VENV)/.deep  ## regenerate reports/; needs SEGBENCH_DATA
 	$(BIN)/python reports/regenerate.py
 
 $(BIN)/python:
@@ -58,6 +59,11 @@ $(VENV)/.core: pyproject.toml | $(BIN)/python
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev,peers,cluster]'
 	touch $@ $(VENV)/.core
+
+# Few of these libraries' modules are ever imported, so compiling them all would be wasted.
+$(VENV)/.deep: $(VENV)/.dev
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[deep]'
+	touch $@
 
 $(VENV)/.asv: $(VENV)/.dev
 	$(BIN)/asv machine --yes
