@@ -46,6 +46,10 @@ class InvalidPredictionError(ValueError):
     """A method returned something that its task does not accept."""
 
 
+class MethodError(RuntimeError):
+    """A method failed where its prediction was to be returned."""
+
+
 def unknown(what: str, name: object, choices: Iterable[object]) -> InputError:
     """The error for a name that is not among ``choices``, with the nearest ones first."""
     names = [str(choice) for choice in choices]

@@ -7,11 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from segbench.errors import InputError
+import numpy as np
+
+from segbench.errors import InputError, MethodError
 from segbench.formats.depth import file_extents, settle_span
 from segbench.formats.files import PathLike, writing
 from segbench.formats.flow import flow_suffix, write_flow
 from segbench.formats.folders import files_in
+from segbench.formats.held import Held
 from segbench.formats.images import IMAGE_SUFFIXES, as_rgb, read_image, write_image
 from segbench.formats.masks import Value, settle_masks, write_mask
 from segbench.imaging import drawing
@@ -19,6 +22,7 @@ from segbench.metrics.matching import is_silhouette
 from segbench.plan.recipes import resolve
 from segbench.store.codec import decode_extras
 from segbench.store.records import Outcome
+from segbench.tasks.arrays import is_path, numbers
 from segbench.tasks.layout import Problems
 from segbench.tasks.matching.pictures import settle_pairs
 from segbench.tasks.segmentation.classes import Masked, read_template
@@ -26,6 +30,8 @@ from segbench.workers.direct import isolated
 from segbench.workers.messages import Recipe
 from segbench.workers.sandbox import Limits
 
+#: A file, or an array or tensor.
+Picture = Any
 _MASK_SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".gif", ".pgm")
 
 
@@ -51,10 +57,10 @@ class Applied:
 
 
 def segment(
-    template: PathLike,
-    mask: PathLike,
-    images: PathLike | Sequence[PathLike],
-    output: PathLike,
+    template: Picture,
+    mask: Picture,
+    images: Picture | Sequence[Picture],
+    output: PathLike | None = None,
     *,
     method: Any = "affine-vote",
     object: Value = None,
@@ -63,8 +69,11 @@ def segment(
     polarity: str | None = None,
     range: Any = None,
     timeout: float = Limits.timeout,
-) -> list[Applied]:
-    """Find the template's object in other pictures. Each gets a mask, and an overlay that shows its outline.
+) -> Any:
+    """Find the template's object in other pictures.
+
+    Each input is a file or an array: (H, W), or (H, W, 3) in RGB. An array is read as a file of its numbers
+    would be.
 
     Parameters
     ----------
@@ -75,11 +84,22 @@ def segment(
     object, void, threshold, polarity : how to read ``mask``; see `segbench.formats.masks.settle_masks`.
     range : the value of white in pictures of more than 8 bits, or black and white. By default all decide it.
     timeout : seconds for each picture.
+
+    Returns
+    -------
+    Without ``output``, the bool mask; or a list of them, given several pictures or a folder. A method
+    that fails raises `MethodError`. With ``output``, an `Applied` for each picture.
     """
-    pictures = _pictures([images] if isinstance(images, str | os.PathLike) else images)
-    targets = _mask_files(pictures, Path(output).expanduser())
+    template, mask = _source(template, "template"), _source(mask, "mask")
+    several = isinstance(images, Iterable) and not is_path(images) and getattr(images, "ndim", 4) == 4
+    given: list[Picture] = list(images) if several else [images]
+    pictures = _pictures(
+        _source(item, f"image-{n}" if several else "image") for n, item in enumerate(given, 1)
+    )
+    pictures = pictures if output is None else list(dict.fromkeys(pictures))
+    targets = [] if output is None else _mask_files(list(map(Path, pictures)), Path(output).expanduser())
     files = [[target, target.with_name(f"{target.stem}_overlay.jpg")] for target in targets]
-    _refuse_clashes([Path(template), Path(mask), *pictures], [file for pair in files for file in pair])
+    _refuse_clashes([template, mask, *pictures], [file for pair in files for file in pair])
     recipe = _one_recipe(method, "segmentation")
     problems = Problems(Path("the input"))
     span, span_line = settle_span(file_extents([template, *pictures]), range)
@@ -93,6 +113,10 @@ def segment(
         with problems.noting():
             read_image(picture, span)
     problems.raise_any()
+    if output is None:
+        with isolated(recipe, timeout=timeout) as call:
+            masks = [_returned(recipe, x, *call(support, [as_rgb(read_image(x, span))])) for x in pictures]
+        return masks if several or (is_path(images) and Path(given[0]).expanduser().is_dir()) else masks[0]
     _make_folder(targets[0])
     applied = []
     with isolated(recipe, timeout=timeout) as call:
@@ -104,22 +128,24 @@ def segment(
                 write_image(
                     overlay, drawing.outlined(drawing.to_rgb(image), outcome.prediction, drawing.PREDICTION)
                 )
-            applied.append(_applied(picture, outcome, [target, overlay], line))
+            applied.append(_applied(Path(picture), outcome, [target, overlay], line))
     return applied
 
 
 def match(
-    reference: PathLike,
-    target: PathLike,
-    output: PathLike,
+    reference: Picture,
+    target: Picture,
+    output: PathLike | None = None,
     *,
     method: Any = "arap",
     kind: str = "auto",
     polarity: str | None = None,
     range: Any = None,
     timeout: float = Limits.timeout,
-) -> Applied:
+) -> Any:
     """Find where each pixel of the reference lies in the target. The two may differ in size.
+
+    Each is a file or an array, as in `segment`.
 
     Parameters
     ----------
@@ -131,40 +157,64 @@ def match(
     kind : "silhouette" or "picture". By default, two pictures in plain black and white are silhouettes.
     polarity : "light" or "dark", the shade of a silhouette. By default, its background fills its border.
     range : as in `segment`.
+
+    Returns
+    -------
+    Without ``output``, the flow as float32 (H, W, 2), x first; a method that fails raises `MethodError`.
+    With ``output``, an `Applied`.
     """
-    place = Path(output).expanduser()
-    place = place / "flow.flo" if place.is_dir() or not place.suffix else place
-    flow_suffix(place)
-    files = [
-        place,
-        *(place.with_name(f"{place.stem}_{view}.png") for view in ("warped", "lattice", "colours")),
-    ]
-    _refuse_clashes([Path(reference), Path(target)], files)
+    reference, target = _source(reference, "reference"), _source(target, "target")
+    files = [] if output is None else _flow_files(Path(output).expanduser())
+    _refuse_clashes([reference, target], files)
     recipe = _one_recipe(method, "matching")
     (pictures,), line = settle_pairs([(reference, target)], kind=kind, polarity=polarity, range=range)
     first, second = pictures.read()
-    _make_folder(place)
+    if files:
+        _make_folder(files[0])
     with isolated(recipe, timeout=timeout) as call:
         (outcome,) = call((first,), [second])
+    if output is None:
+        return _returned(recipe, target, outcome)
     if (flow := outcome.prediction) is not None:
         region = first > 0 if is_silhouette(first) else None
-        write_flow(place, flow)
+        write_flow(files[0], flow)
         write_image(files[1], drawing.warped(first, flow, second.shape))
         write_image(files[2], drawing.lattice(second, flow, region, height=min(max(len(second), 480), 1600)))
         write_image(files[3], drawing.flow_picture(flow))
     return _applied(Path(target), outcome, files, line)
 
 
-def _pictures(given: Iterable[PathLike]) -> list[Path]:
-    pictures = []
-    for path in (Path(item).expanduser() for item in given):
-        found = files_in(path, IMAGE_SUFFIXES) if path.is_dir() else [path]
+def _source(given: Picture, name: str) -> PathLike:
+    return Path(given).expanduser() if is_path(given) else Held(name, numbers(given, f"the {name}"))
+
+
+def _returned(recipe: Recipe, picture: PathLike, outcome: Outcome) -> np.ndarray:
+    if outcome.prediction is None:
+        error = MethodError(f"{recipe.name} failed on {picture} ({outcome.status}): {outcome.reason}")
+        error.add_note(outcome.traceback)
+        raise error
+    return np.array(outcome.prediction)
+
+
+def _flow_files(output: Path) -> list[Path]:
+    place = output / "flow.flo" if output.is_dir() or not output.suffix else output
+    flow_suffix(place)
+    return [
+        place,
+        *(place.with_name(f"{place.stem}_{view}.png") for view in ("warped", "lattice", "colours")),
+    ]
+
+
+def _pictures(given: Iterable[PathLike]) -> list[PathLike]:
+    pictures: list[PathLike] = []
+    for path in given:
+        found = files_in(path, IMAGE_SUFFIXES) if isinstance(path, Path) and path.is_dir() else [path]
         if not found:
             raise InputError(f"{path}: holds no pictures.")
         pictures += found
     if not pictures:
         raise InputError("there is no picture to segment.")
-    return list(dict.fromkeys(pictures))
+    return pictures
 
 
 def _mask_files(pictures: list[Path], output: Path) -> list[Path]:
@@ -177,13 +227,13 @@ def _mask_files(pictures: list[Path], output: Path) -> list[Path]:
     return [output]
 
 
-def _refuse_clashes(inputs: list[Path], outputs: list[Path]) -> None:
+def _refuse_clashes(inputs: list[PathLike], outputs: list[Path]) -> None:
     """No output may be an input under any of its names, links included, or another output."""
 
     def identity(file: Path) -> tuple[int, int]:
         return file.stat().st_dev, file.stat().st_ino
 
-    protected = {identity(file): file for file in inputs if file.exists()}
+    protected = {identity(file): file for file in inputs if isinstance(file, Path) and file.exists()}
     names = set()
     for file in outputs:
         if file.exists() and identity(file) in protected:

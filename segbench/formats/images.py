@@ -1,7 +1,7 @@
 """Pictures: any common format in, float32 in [0, 1] out."""
 
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,6 +10,7 @@ from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from segbench.errors import InputError
 from segbench.formats.files import MAX_PIXELS, PathLike, check_size, reading, writing
+from segbench.formats.held import Held
 
 IMAGE_SUFFIXES = frozenset(
     {
@@ -64,6 +65,8 @@ class Raster:
 
 def read_raster(path: PathLike) -> Raster:
     """Decode a picture at its full depth, and turn it as its EXIF orientation says."""
+    if isinstance(path, Held):
+        return _held_raster(path)
     # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles one that has an orientation.
     with reading(path, "a picture") as file, file.open("rb") as stream:
         return decode_raster(stream, file)
@@ -96,6 +99,8 @@ def array_raster(array: np.ndarray, path: PathLike) -> Raster:
 
 def is_deep(path: PathLike) -> bool:
     """Whether a picture may have more than 8 bits, as far as its header tells."""
+    if isinstance(path, Held):
+        return path.array.dtype != np.uint8
     with reading(path, "a picture") as file, file.open("rb") as stream:
         if stream.read(4) in _TIFF_SIGNATURES:
             return True
@@ -189,6 +194,13 @@ def is_grey(colours: np.ndarray) -> bool:
 def border(image: np.ndarray) -> np.ndarray:
     """The outermost pixels."""
     return np.concatenate([image[0], image[-1], image[1:-1, 0], image[1:-1, -1]])
+
+
+def _held_raster(held: Held) -> Raster:
+    if held.array.shape[2:] != (4,) or held.array.dtype != np.uint8:
+        return array_raster(held.array, held)
+    colours, alpha = array_raster(held.array[..., :3], held), held.array[..., 3]
+    return replace(colours, alpha=alpha if alpha.min() < 255 else None, has_alpha=True)
 
 
 def _decode(file: Path, stream: BinaryIO, image: ImageFile.ImageFile) -> Raster:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 from segbench.catalog import Builtin, first_paragraph, install_hint, parameters_of, read_catalog
 from segbench.errors import InputError, unknown
@@ -83,6 +83,10 @@ def method(
             extra,
             bool(gpu),
         )
+        if kind != "user" and str(getattr(function, "__module__", "")).startswith("segbench.methods."):
+            from segbench.methods.calling import converting
+
+            function = cast(Function, converting(function, task))
         setattr(function, "segbench_method", info)  # noqa: B010 (functions have no such attribute to mypy)
         return function
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from PIL import Image
 
-from segbench import InputError, match, segment
+from segbench import InputError, MethodError, match, segment
 from segbench.formats.flow import read_flow
 from segbench.formats.images import read_image, write_image
 from segbench.formats.masks import read_mask
@@ -68,3 +69,49 @@ def test_segment_refuses(tmp_path, images, output, cause):
 def test_match_refuses(output, cause):
     with pytest.raises(InputError, match=cause):
         match("box.png", "ink.png", output, method="identity")
+
+
+def seen(reference, target):
+    """A flow that holds what the method was given."""
+    return np.dstack(
+        [reference.reshape(*reference.shape[:2], -1)[..., 0], np.full(reference.shape[:2], target.mean())]
+    )
+
+
+@pytest.mark.parametrize(
+    "pixels",
+    [
+        ~BOX * np.uint8(255),
+        np.random.default_rng(0).integers(0, 256, (20, 30, 3), np.uint8),
+        np.random.default_rng(0).integers(0, 256, (20, 30, 4), np.uint8),
+        np.random.default_rng(0).integers(0, 4096, (20, 30), np.uint16),
+    ],
+    ids=["black on white", "colour", "transparent", "12 bits"],
+)
+def test_arrays_are_read_as_their_files_are(pixels):
+    Image.fromarray(pixels).save("same.png")
+    flow = match(pixels, pixels, method=seen)
+    assert np.array_equal(flow, read_flow(match("same.png", "same.png", "f.flo", method=seen).files[0]))
+    assert flow.dtype == np.float32 and 0.9 < flow.max() <= 1
+
+
+def test_segment_returns_masks_of_arrays():
+    def like(template, mask, image):
+        assert template.dtype == np.float32 and mask.dtype == bool and np.array_equal(mask, BOX)
+        return image[..., 0] == template[mask].max()
+
+    found = segment(BOX * np.uint8(200), BOX * np.uint8(255), MOVED * np.uint8(200), method=like)
+    assert found.dtype == bool and np.array_equal(found, MOVED)
+    masks = segment(
+        "box.png", BOX * 2 + ~BOX[::-1] * np.eye(20, 30, dtype=int), [MOVED, "box.png"], method=like, object=2
+    )
+    assert [mask.tolist() for mask in masks] == [MOVED.tolist(), BOX.tolist()]
+
+
+def test_a_failure_or_a_wrong_array_is_named():
+    with pytest.raises(MethodError, match=r"failed on image \(error\): ZeroDivisionError"):
+        segment(BOX, BOX, MOVED, method=lambda template, mask, image: 1 / 0)
+    with pytest.raises(InputError, match="mask: is 35 x 22, but template is 30 x 20"):
+        segment(BOX, MOVED, MOVED)
+    with pytest.raises(InputError, match=r"reference: holds float64 of shape \(3, 20, 30\)"):
+        match(np.zeros((3, 20, 30)), BOX)

@@ -158,7 +158,7 @@ class DeformationClassifier(ClassifierMixin, BaseEstimator):
     def _queries(self, X: Any) -> tuple[np.ndarray, np.ndarray | None]:
         check_is_fitted(self, "_predictor")
         if X is None:
-            return self._predictor.images, np.arange(self.n_samples_fit_)
+            return self._predictor.given, np.arange(self.n_samples_fit_)
         rows = validate_data(self, _flatten(X, self.image_shape_)[0], dtype=np.float32, reset=False)
         return rows.reshape(-1, *self.image_shape_), None
 

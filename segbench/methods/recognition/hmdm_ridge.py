@@ -9,7 +9,6 @@ from skimage.measure import block_reduce
 
 from segbench.methods.recognition.directions import COPIES, direction_features, upright
 from segbench.methods.recognition.distances import Distance, Pseudo2D
-from segbench.methods.recognition.inputs import as_images
 from segbench.methods.recognition.nearest import default_idm, default_warp
 from segbench.methods.recognition.neighbours import NearestNeighbours
 from segbench.methods.registry import method
@@ -67,9 +66,9 @@ class RidgeNeighbours(NearestNeighbours):
         self.weight, self.copies = weight, copies
 
     def __call__(self, test_images: Any, exclude: Any = None) -> tuple[np.ndarray, Extras]:
-        queries = as_images(test_images, "test images", self.images.shape[1:])
+        queries = self._queries(test_images)
         count = max(1, min(self.shortlist, len(self.images) - (exclude is not None)))
-        ranking = self._rank(queries, count, exclude, unanimous_too=False)
+        ranking = self._rank(test_images, count, exclude, unanimous_too=False)
         winners = np.array([self._judge(*case) for case in zip(queries, *ranking, strict=True)], np.intp)
         return self.labels[winners], {"neighbour": winners}
 

@@ -31,6 +31,22 @@ def as_images(images: Any, name: str, shape: tuple[int, ...] | None = None) -> n
     return np.ascontiguousarray(stack, np.float32)
 
 
+def white_of(top: float) -> float:
+    """What stands for full ink, given the training images' greatest value: 1, 255, or else that value."""
+    return 1 if top <= 1.5 else 255 if 127 < top <= 255 else top
+
+
+def as_queries(images: Any, shape: tuple[int, ...], top: float) -> np.ndarray:
+    """Test images, which must have the ``shape`` and the scale of training images that run up to ``top``."""
+    queries = as_images(images, "test images", shape)
+    own = float(queries.max(initial=0))
+    if 0 < min(own, top) <= 1 and 127 < max(own, top) <= 255:
+        raise InputError(
+            f"the test images run up to {own:g}, but the training images to {top:g}. Give both one scale."
+        )
+    return queries
+
+
 def training_set(images: Any, labels: Any) -> tuple[np.ndarray, np.ndarray]:
     """The images, of which there must be some, and one label for each."""
     images, labels = as_images(images, "training images"), np.asarray(labels)

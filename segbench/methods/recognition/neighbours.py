@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from segbench.errors import InputError
-from segbench.methods.recognition.distances import IDM, Distance, Euclidean
-from segbench.methods.recognition.inputs import as_images, batches, training_set
+from segbench.methods.recognition.distances import DDM, IDM, Distance, Euclidean
+from segbench.methods.recognition.inputs import as_queries, batches, training_set, white_of
 from segbench.methods.recognition.search import EuclideanSearch, IDMSearch, Ranking, nearest_first
 from segbench.ranges import check_whole
 from segbench.tasks.base import Extras
@@ -23,6 +23,10 @@ class NearestNeighbours:
     distance : what ranks the training images.
     k : how many of them vote. A tie goes to the class with the nearest image.
     shortlist : only this many images are ranked, the nearest under ``screen``. With 0, all are.
+
+    Attributes
+    ----------
+    given, images : the training images, and the same with ink up to 1 if the distance depends on that.
     """
 
     def __init__(
@@ -36,7 +40,11 @@ class NearestNeighbours:
     ) -> None:
         check_whole("k", k, 1)
         check_whole("shortlist", shortlist, 0)
-        self.images, self.labels = training_set(images, labels)
+        self.given, self.labels = training_set(images, labels)
+        self._top = float(self.given.max())
+        needs_unit_ink = isinstance(distance, DDM) or getattr(distance, "features", "") == "saturated"
+        self._white = white_of(self._top) if needs_unit_ink else 1
+        self.images = self._scaled(self.given)
         self.distance, self.k, self.shortlist = distance, k, shortlist
         self._codes = np.unique(self.labels, return_inverse=True)[1]
         searched = screen if shortlist else distance
@@ -65,7 +73,7 @@ class NearestNeighbours:
 
     def distances(self, test_images: Any) -> np.ndarray:
         """The distance from every test image to every training image."""
-        queries = as_images(test_images, "test images", self.images.shape[1:])
+        queries = self._queries(test_images)
         distances = np.empty((len(queries), len(self.images)))
         for batch in self._batches(queries):
             some = queries[batch]
@@ -77,11 +85,17 @@ class NearestNeighbours:
                 distances[batch] = self.distance.measure(some, self.images, everyone)
         return distances
 
+    def _queries(self, test_images: Any) -> np.ndarray:
+        return self._scaled(as_queries(test_images, self.images.shape[1:], self._top))
+
+    def _scaled(self, images: np.ndarray) -> np.ndarray:
+        return images if self._white == 1 else images / np.float32(self._white)
+
     def _batches(self, queries: np.ndarray) -> list[slice]:
         return batches(len(queries), max(len(self.images), 8 * self.images[0].size), _BATCH_SIZE)
 
     def _rank(self, test_images: Any, count: int, exclude: Any, unanimous_too: bool) -> Ranking:
-        queries = as_images(test_images, "test images", self.images.shape[1:])
+        queries = self._queries(test_images)
         left_out = self._left_out(exclude, len(queries))
         available = len(self.images) - (exclude is not None)
         if count > available:

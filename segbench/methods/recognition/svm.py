@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from segbench.methods.recognition.inputs import as_images, training_set
+from segbench.methods.recognition.inputs import as_queries, training_set
 from segbench.methods.registry import method
 from segbench.ranges import check_real
 from segbench.tasks.base import Predictor
@@ -37,6 +37,7 @@ def svm(
     check_real("c", c, 1e-9, 1e9)
     check_real("gamma", gamma, 1e-9, 1e9)
     images, labels = training_set(train_images, train_labels)
+    top = float(images.max())
     classes, codes = np.unique(labels, return_inverse=True)
     machine = SVC(C=c, gamma=gamma / (images[0].size * (float(images.var()) or 1)))
     if len(classes) > 1:
@@ -46,7 +47,7 @@ def svm(
             machine.fit(_rows(np.concatenate(copies)), np.tile(codes[machine.support_], len(copies)))
 
     def predict(test_images: Any) -> np.ndarray:
-        queries = as_images(test_images, "test images", images.shape[1:])
+        queries = as_queries(test_images, images.shape[1:], top)
         if len(classes) == 1 or not len(queries):
             return classes[np.zeros(len(queries), int)]
         return classes[machine.predict(_rows(queries))]
