@@ -6,6 +6,7 @@ from typing import Any
 # Loaded on use, so that importing segbench costs nothing.
 _HOMES = {
     "InputError": "errors",
+    "MethodError": "errors",
     "DeformationClassifier": "methods.recognition.classifier",
     "pairwise_distances": "methods.recognition.classifier",
     "method": "methods.registry",
@@ -22,6 +23,7 @@ _HOMES = {
     "match": "api.apply",
     "available": "api.listing",
     "report": "api.report",
+    "table": "api.table",
     "compare": "api.compare",
     "sweep": "api.sweep",
     "paper": "papers.reproduction",

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from segbench.errors import InputError
 from segbench.reports.averages import ranked_by
+from segbench.reports.notebook import RankedResults
 from segbench.reports.published import read_published
 from segbench.reports.render.files import check_free
 from segbench.reports.write import write_report
@@ -17,7 +18,7 @@ from segbench.store.locks import lock
 from segbench.store.merging import Part, merge
 from segbench.store.packing import is_packed, refuse_packed, unpacked
 from segbench.store.publishing import publishing
-from segbench.store.results import Results, load_results, read_results
+from segbench.store.results import load_results, read_results
 
 Folder = str | os.PathLike[str]
 #: Where several folders are merged, unless another place is named.
@@ -31,7 +32,7 @@ def report(
     publish: bool = False,
     rank_by: str | None = None,
     published: Folder | None = None,
-) -> Results:
+) -> RankedResults:
     """Write the report of result folders again, or merge them, without running anything.
 
     Parameters
@@ -82,7 +83,7 @@ def report(
             with publishing(parts, folder, edit=add) as (results, packed):
                 results = ranked_by(results, rank_by)
                 write_report(results, folder, packed=packed, publishing=True)
-            return replace(results, folder=folder, notes=tuple(notes))
+            return replace(RankedResults(**vars(results)), folder=folder, notes=tuple(notes))
         refuse_packed(folder)
         if others:
             merge([part for part in parts if part.shown in others], folder)
@@ -91,4 +92,4 @@ def report(
                 add(store)
         results = ranked_by(load_results(folder), rank_by)
         write_report(results, folder)
-        return replace(results, notes=tuple(notes))
+        return replace(RankedResults(**vars(results)), notes=tuple(notes))

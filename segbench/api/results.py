@@ -10,21 +10,22 @@ import pandas as pd
 from segbench.datasets.benchmark import marked
 from segbench.reports.averages import average, detailed, leading_metric
 from segbench.reports.history import Inventory
+from segbench.reports.notebook import RankedResults
 from segbench.reports.render.tables import format_score
 from segbench.store.database import Row, reading
 from segbench.store.entries import read_entries
 from segbench.store.packing import unpacked
-from segbench.store.results import Results, read_results
+from segbench.store.results import read_results
 from segbench.store.upkeep import holdings, stored_bytes
 
 _COLUMNS = "dataset method version seed state cases failed metric score printed scores predictions bytes date"
 
 
-def load_results(folder: str | os.PathLike[str]) -> Results:
+def load_results(folder: str | os.PathLike[str]) -> RankedResults:
     """Each name's newest version in a result folder, published ones included. No code from it runs."""
     path = Path(folder).expanduser()
     with unpacked(path) as place, reading(place) as store:
-        return replace(read_results(store), folder=path)
+        return replace(RankedResults(**vars(read_results(store))), folder=path)
 
 
 def results(folder: str | os.PathLike[str] = "results") -> Inventory:

@@ -16,6 +16,7 @@ from segbench.errors import InputError
 from segbench.plan.recipes import resolve
 from segbench.ranges import check_real, check_whole
 from segbench.reports.averages import leading_metric, ranked_by
+from segbench.reports.notebook import RankedResults
 from segbench.reports.render.files import check_free
 from segbench.runner.contenders import Method
 from segbench.runner.evaluate import Options, Plan, evaluate
@@ -60,7 +61,7 @@ def run(
     isolate: bool = True,
     report: bool = True,
     progress: bool = True,
-) -> Results:
+) -> RankedResults:
     """Run methods on datasets, score them, and write the report into ``out``.
 
     Parameters
@@ -154,7 +155,7 @@ def run(
 
 def carry_out(
     plan: Plan, out: str | os.PathLike[str], backend: Backend, options: Options, *, report: bool
-) -> Results:
+) -> RankedResults:
     """Lock ``out``, `evaluate` the plan, and write the report."""
     folder = Path(out).expanduser()
     with closing(backend):
@@ -162,7 +163,8 @@ def carry_out(
         check_free(folder)
         if options.dry_run:
             with rehearsing(folder) as store:
-                return _with_counts(read_results(store, {}), *evaluate(plan, store, backend, options)[1:])
+                counted = _with_counts(read_results(store, {}), *evaluate(plan, store, backend, options)[1:])
+                return RankedResults(**vars(counted))
         with lock(folder):
             with writing(folder) as store:
                 feeds, pairings, notes = evaluate(plan, store, backend, options)
@@ -181,7 +183,7 @@ def carry_out(
 
                 with lock(folder, "report"):
                     write_report(ranked, folder)
-    return ranked_by(asked, options.rank_by, lenient=True)
+    return RankedResults(**vars(ranked_by(asked, options.rank_by, lenient=True)))
 
 
 def _asked_for(

@@ -12,9 +12,9 @@ from segbench.errors import InputError
 from segbench.formats.files import PathLike
 from segbench.formats.masks.reading import Value, listed
 from segbench.ranges import check_whole
+from segbench.reports.notebook import RankedResults
 from segbench.runner.contenders import Saved
 from segbench.runner.evaluate import Options
-from segbench.store.results import Results
 from segbench.tasks import get_layout
 from segbench.tasks.base import Case, Sample
 from segbench.tasks.layout import Listed
@@ -22,7 +22,7 @@ from segbench.workers.backends import InProcess
 
 
 @dataclass(frozen=True)
-class Scored(Results):
+class Scored(RankedResults):
     """Results, with the ``strays``: files, or rows of a CSV, that belong to no case."""
 
     strays: list[str] = field(default_factory=list)

@@ -8,6 +8,12 @@ from typer import Argument, Exit, Option, echo
 import segbench
 from segbench.cli.options import Jobs, Out, RankBy, Scheduler
 
+Methods = Annotated[
+    list[str] | None, Option("--method", "-m", metavar="METHOD", help="Just these methods, in this order.")
+]
+Names = Annotated[list[str] | None, Option("--name", metavar="OLD=NEW", help="Show it under another name.")]
+Width = Annotated[float, Option(metavar="PT", help="The width to fit, in points.")]
+
 
 def report(
     folders: Annotated[list[Path], Argument(metavar="DIR", help="Result folders.")],
@@ -28,6 +34,39 @@ def report(
 
     results = segbench.report(folders, out, publish=publish, rank_by=rank_by, published=published)
     echo("\n\n".join([summary(results), *results.notes, f"Report: {results.folder / 'index.html'}"]))
+
+
+def table(
+    folders: Annotated[list[Path], Argument(metavar="DIR", help="Result folders.")],
+    out: Annotated[
+        Path | None,
+        Option("--out", "-o", metavar="FILE", help="A .tex, .md or .csv file. Else it is printed."),
+    ] = None,
+    datasets: Annotated[
+        list[str] | None, Option("--dataset", "-d", metavar="DATASET", help="Just these, in this order.")
+    ] = None,
+    methods: Methods = None,
+    metrics: Annotated[
+        list[str] | None,
+        Option("--metric", metavar="NAME", help="Metrics, or time. By default, each dataset's ranking one."),
+    ] = None,
+    names: Names = None,
+    ablation: Annotated[
+        str | None, Option(metavar="METHOD", help="Its variants, with a column for each parameter.")
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="group|ATTRIBUTE", help="By group, or by an attribute such as family.")
+    ] = None,
+    tests: Annotated[bool, Option("--tests", help="The p-value of each pair of methods instead.")] = False,
+    intervals: Annotated[bool, Option("--intervals", help="Add the 95% intervals.")] = False,
+    published: Annotated[bool, Option("--published", help="Add others' published scores.")] = False,
+    width: Width = 330,
+) -> None:
+    """Write a paper's table: methods by datasets, the best in bold."""
+    chosen = {"datasets": datasets, "methods": methods, "metrics": metrics, "ablation": ablation}
+    form = {"by": by, "tests": tests, "intervals": intervals, "published": published, "width": width}
+    made = segbench.table(folders, out, names=names, **chosen, **form)
+    echo(f"Wrote {', '.join(map(str, made.files))}" if out else made.markdown().rstrip())
 
 
 def compare(

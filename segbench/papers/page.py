@@ -26,7 +26,7 @@ def claims_table(chapters: Mapping[str, Chapter]) -> Table:
         for claim in chapter.claims
     ]
     frame = pd.DataFrame(rows, columns=["Paper", "Where", "Claim", "Verdict", "Evidence"])
-    return Table(frame, "The papers' claims", DATA_NOTE)
+    return Table(frame, "The papers' claims", DATA_NOTE, keys=2)
 
 
 def tally(chapters: Mapping[str, Chapter]) -> str:

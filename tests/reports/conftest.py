@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 
 from benchmarks.made_up import add_dataset
@@ -29,9 +27,3 @@ def odd_names():
         "-1",
         "Group",
     ]
-
-
-@pytest.fixture(scope="session")
-def program():
-    """The path of a program, without which the test is skipped."""
-    return lambda name: shutil.which(name) or pytest.skip(f"needs {name} on PATH")

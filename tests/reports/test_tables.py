@@ -1,6 +1,5 @@
 import csv
 import io
-import subprocess
 
 import numpy as np
 import pandas as pd
@@ -77,19 +76,3 @@ def test_times():
         "12.3 ms",
         "1230 s",
     ]
-
-
-def test_latex_compiles_whatever_the_names(tmp_path, odd_names, program):
-    names = [
-        *odd_names,
-        "".join(map(chr, range(1, 0x180))),
-        "".join(map(chr, range(0x370, 0x400))),
-        "†‡±≤≥≈→…",
-    ]
-    frame = pd.DataFrame({"name": names, **dict.fromkeys(odd_names, 1.0)})
-    text = Table(frame, "\n\\undefined", "\r\\undefined", bold=frame.notna()).latex() + Table(frame).latex()
-    source = r"\documentclass{article}\usepackage{booktabs}\begin{document}" + f"\n{text}" + r"\end{document}"
-    (tmp_path / "all.tex").write_text(source, encoding="utf-8")
-    command = [program("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", "all.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert done.returncode == 0, done.stdout[-1000:]

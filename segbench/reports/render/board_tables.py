@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from segbench.datasets.benchmark import Published
+from segbench.methods.registry import builtin_methods
 from segbench.reports.averages import group_averages
 from segbench.reports.leaderboard import Board, Standing, split
 from segbench.reports.render.escaping import slug
@@ -19,6 +20,7 @@ from segbench.reports.render.tables import (
     scale,
 )
 from segbench.reports.statistics import ALPHA
+from segbench.spec import split_spec
 from segbench.tasks.base import Metric
 
 #: With more values than this, ``family`` is taken for something else than a family.
@@ -35,9 +37,7 @@ def board_tables(board: Board) -> dict[str, Table]:
         tables["families"] = by_family(board)
     if board.tested:
         tables["tests"] = paired(board)
-    details = {
-        ending: replace(table, marks=board.marks, formats=("csv",)) for ending, table in tables.items()
-    }
+    details = {ending: replace(table, formats=("csv",)) for ending, table in tables.items()}
     return {"leaderboard": leaderboard(board), **details}
 
 
@@ -78,9 +78,9 @@ def leaderboard(board: Board) -> Table:
     frame["Time"] = [format_seconds(item.seconds) + board.machine_mark(item) for item in items]
     frame["Prepare"] = [format_seconds(item.prepare_seconds) for item in items]
     frame["Failed"] = pd.Series([item.failed for item in items], dtype=object)
-    frame["Kind"] = [item.record.kind for item in items]
-    data = pd.DataFrame([_record(board, item) for item in items])
-    notes = [board.significance if board.tested else "", board.averaging, "Times are means per case."]
+    frame["Kind"] = [_kind(board, item) for item in items]
+    data = pd.DataFrame([record_of(board, item) for item in items])
+    notes = [board.significance] if board.tested else []
     if published := board.published:
         sources = list(dict.fromkeys(row.source for row in published))
         rows = [_published_row(board, row, sources.index(row.source) + 1) for row in published]
@@ -95,13 +95,16 @@ def leaderboard(board: Board) -> Table:
     return Table(
         frame,
         f"{board.title}: leaderboard",
-        _caption(board, *notes),
+        _caption(board, board.averaging, "Times are means per case.", *notes),
         {metric.title: metric.digits for metric in board.metrics},
         bold=bold.reindex(frame.index, fill_value=False),
         footer=len(published),
         figures=["95% interval", "SD over seeds", "Time", "Prepare"],
         data=data,
         marks=board.marks,
+        notes=[*notes, *board.cautions()],
+        keys=2,
+        unprinted=["Prepare", "Failed", *(() if published else ["Kind"])],
     )
 
 
@@ -134,6 +137,8 @@ def by_group(board: Board, metric: Metric) -> Table:
         bold=bold,
         footer=1,
         data=data,
+        marks=board.marks,
+        notes=[f"{metric.title}; the best of each row is bold.", *board.cautions()],
     )
 
 
@@ -155,7 +160,7 @@ def by_family(board: Board) -> Table:
         if part.significance and not part.tested:
             untested.append(family)
         bold[title] = pd.Series({item.method: item.rank == 1 for item in shown}, dtype=object)
-        records += [{"family": family, **_record(part, item)} for item in part.standings]
+        records += [{"family": family, **record_of(part, item)} for item in part.standings]
     notes = [
         "Each family is ranked and tested on its own; brackets hold the 95% interval.",
         "The tests do not tell apart methods that share a letter.",
@@ -168,6 +173,7 @@ def by_family(board: Board) -> Table:
         bold=pd.DataFrame(bold),
         figures=list(frame.columns[1:]),
         data=pd.DataFrame(records),
+        marks=board.marks,
     )
 
 
@@ -183,17 +189,20 @@ def paired(board: Board) -> Table:
     text = (
         f"Permutation tests of {board.metric.title} over {board.unit_name}, corrected for all pairs by max-T."
     )
+    notes = [text, "Bold pairs are apart at the 5% level; the others are tied."]
     return Table(
         frame,
         f"{board.title}: which methods are apart",
-        _caption(board, text, "Bold pairs are apart at the 5% level; the others are tied."),
+        _caption(board, *notes),
         bold=p_values < ALPHA,
         figures=names,
         data=data,
+        marks=board.marks,
+        notes=[*notes, *board.cautions()],
     )
 
 
-def _record(board: Board, item: Standing) -> dict[str, object]:
+def record_of(board: Board, item: Standing) -> dict[str, object]:
     """A standing as a row of a CSV file, in the units of ``scores.csv``."""
     scores = list(item.averages.items())
     return {
@@ -207,7 +216,7 @@ def _record(board: Board, item: Standing) -> dict[str, object]:
         "prepare_seconds": item.prepare_seconds,
         "cases": len(item.rows),
         "failed": item.failed,
-        "kind": item.record.kind,
+        "kind": _kind(board, item),
         "ties": item.letters
         if board.tested or not board.significance
         else f"too few {board.unit_name} to test",
@@ -218,6 +227,12 @@ def _record(board: Board, item: Standing) -> dict[str, object]:
         "not_ranked": item.aside,
         "machine": "; ".join(item.machines),
     }
+
+
+def _kind(board: Board, item: Standing) -> str:
+    """In a user's paper, "ours" would claim segbench's own methods."""
+    built_in = (board.task.name, split_spec(item.method)[0]) in builtin_methods()
+    return "segbench" if built_in and item.record.kind == "ours" else item.record.kind
 
 
 def _published_row(board: Board, row: Published, source: int) -> dict[str, object]:

@@ -1,5 +1,6 @@
 """Users' text, made to stay text in each format that reports write."""
 
+import html
 import re
 import unicodedata
 import zlib
@@ -28,6 +29,8 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "≤": r"$\leq$",
     "≥": r"$\geq$",
     "≈": r"$\approx$",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
     "→": r"$\to$",
     "µ": r"$\mu$",
 }
@@ -65,6 +68,11 @@ def for_csv(text: str) -> str:
 
 def for_markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", one_line(text))
+
+
+def for_html(text: str) -> str:
+    """For notebooks, which would read what lies between dollar signs as mathematics."""
+    return html.escape(text).replace("$", "<span>$</span>")
 
 
 def for_latex(text: str) -> str:

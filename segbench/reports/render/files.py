@@ -8,6 +8,7 @@ from pathlib import Path
 import xxhash
 
 from segbench.errors import InputError
+from segbench.reports.render.latex import latex_parts, part_name
 from segbench.reports.render.tables import Table
 
 #: How to know these files for ours, even where a copy of the folder has lost its manifest.
@@ -61,9 +62,11 @@ class Files:
             self.write(name, (other.folder / name).read_bytes())
 
     def table(self, stem: str, table: Table) -> None:
-        writers = {"md": table.markdown, "tex": table.latex, "csv": table.csv}
-        for suffix in table.formats:
-            self.write(f"{stem}.{suffix}", writers[suffix]())
+        for suffix, text in (("md", table.markdown), ("csv", table.csv)):
+            if suffix in table.formats:
+                self.write(f"{stem}.{suffix}", text())
+        for number, part in enumerate(latex_parts([table]) if "tex" in table.formats else (), 1):
+            self.write(part_name(stem, number), part)
 
     def figure(self, stem: str, key: str, draw: Callable[[], Mapping[str, bytes]]) -> None:
         """Write a figure's files, unless those that are there were drawn from the same non-empty ``key``."""

@@ -1,7 +1,6 @@
 """A table, and its Markdown, booktabs LaTeX and CSV."""
 
-import textwrap
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral, Real
@@ -9,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from segbench.datasets.benchmark import mark_sentences
-from segbench.reports.render.escaping import for_csv, for_latex, for_markdown, one_line
+from segbench.reports.render.escaping import for_csv, for_html, for_markdown
+from segbench.reports.render.latex import latex_parts
 from segbench.reports.statistics import Estimate
 from segbench.tasks.base import Metric
 
@@ -21,6 +20,7 @@ MISSING = "\N{EN DASH}"
 class Cell:
     text: str
     bold: bool = False
+    signs: str = ""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,12 @@ class Table:
     footer : how many rows at the end, such as a mean, stand under a rule.
     figures : columns of text that are aligned as numbers are.
     data : what the CSV holds, if not ``frame``.
-    marks : those of the scores, which every format shows; see `segbench.datasets.benchmark.MARKS`.
+    marks : those of the scores, which are columns of the CSV; see `segbench.datasets.benchmark.MARKS`.
+    signs : what follows some cells' text, such as a dagger; indexed like ``bold``.
+    notes : the sentences that LaTeX prints under the table, where the caption is just a comment.
+    keys : how many leading columns say what a row is. LaTeX repeats them in each panel.
+    spans : for some columns, the heading that they share in LaTeX, and their own under it.
+    unprinted : columns that LaTeX leaves out.
     formats : the endings of the files that a report writes of it.
     """
 
@@ -49,16 +54,21 @@ class Table:
     figures: Collection[str] = ()
     data: pd.DataFrame | None = None
     marks: Mapping[str, str] = field(default_factory=dict)
+    signs: pd.DataFrame = field(default_factory=pd.DataFrame)
+    notes: Sequence[str] = ()
+    keys: int = 1
+    spans: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    unprinted: Collection[str] = ()
     formats: tuple[str, ...] = ("md", "tex", "csv")
 
-    @property
+    @cached_property
     def headings(self) -> list[str]:
         return [
             f"{name} (paper)" if name in self.paper and "paper" not in str(name).lower() else str(name)
             for name in self.frame.columns
         ]
 
-    @property
+    @cached_property
     def right_aligned(self) -> list[bool]:
         return [
             name in self.figures or any(isinstance(value, Real) and pd.notna(value) for value in column)
@@ -72,8 +82,12 @@ class Table:
         for name, column in self.frame.items():
             digits = self.digits if isinstance(self.digits, int) else self.digits.get(name, 3)
             bold = self.bold[name].reindex(column.index) if name in self.bold else [False] * len(column)
+            signs = self.signs[name] if name in self.signs else [""] * len(column)
             columns.append(
-                [Cell(_text(value, digits), mark is True) for value, mark in zip(column, bold, strict=True)]
+                [
+                    Cell(_text(value, digits), stressed is True, after)
+                    for value, stressed, after in zip(column, bold, signs, strict=True)
+                ]
             )
         return [list(row) for row in zip(*columns, strict=True)]
 
@@ -85,25 +99,23 @@ class Table:
         return "\n\n".join(filter(None, parts)) + "\n"
 
     def latex(self) -> str:
-        """A ``tabular`` to ``\\input``. It needs booktabs alone; the title and caption are comments."""
-        rows = [list(map(for_latex, self.headings)), *self._rows(for_latex, r"\textbf{{{}}}")]
-        lines = [" & ".join(row) + r" \\" for row in rows]
-        if self.footer:
-            lines.insert(-self.footer, r"\midrule")
-        long = [any(len(cell.text) > 60 for cell in column) for column in zip(*self.cells, strict=True)]
-        paragraph = f"p{{{0.7 / max(sum(long), 1):.2f}\\linewidth}}"
-        alignment = "".join(
-            "r" if right else paragraph if long and long[index] else "l"
-            for index, right in enumerate(self.right_aligned)
+        """A ``tabular`` to ``\\input``, or several if it takes more than a page; see `latex_parts`."""
+        return "\n".join(latex_parts([self]))
+
+    def html(self) -> str:
+        """For a notebook, which brings its own style."""
+        sides = [f' style="text-align: {"right" if right else "left"}"' for right in self.right_aligned]
+
+        def row(tag: str, texts: Iterable[str]) -> str:
+            cells = (f"<{tag}{side}>{text}</{tag}>" for side, text in zip(sides, texts, strict=True))
+            return f"<tr>{''.join(cells)}</tr>"
+
+        head = row("th", map(for_html, self.headings))
+        body = "\n".join(row("td", texts) for texts in self._rows(for_html, "<b>{}</b>"))
+        return (
+            f"<p><b>{for_html(self.title)}</b></p>\n<table><thead>{head}</thead><tbody>\n{body}\n"
+            f"</tbody></table>\n<p><small>{for_html(self.caption)}</small></p>"
         )
-        comments = [f"% {one_line(text)}" for text in (self.title, self.caption) if text]
-        opening = [f"\\begin{{tabular}}{{{alignment}}}", r"\toprule", lines[0], r"\midrule"]
-        notes = [
-            f"\\multicolumn{{{len(self.headings)}}}{{l}}{{\\footnotesize {for_latex(line)}}} \\\\"
-            for sentence in mark_sentences(self.marks)
-            for line in textwrap.wrap(sentence, 70)
-        ]
-        return "\n".join([*comments, *opening, *lines[1:], r"\bottomrule", *notes, r"\end{tabular}", ""])
 
     def csv(self) -> str:
         frame = self.frame.set_axis(self.headings, axis="columns") if self.data is None else self.data
@@ -111,7 +123,11 @@ class Table:
 
     def _rows(self, escape: Callable[[str], str], bold: str) -> list[list[str]]:
         return [
-            [(bold if cell.bold else "{}").format(escape(cell.text)) for cell in row] for row in self.cells
+            [
+                (bold if cell.bold else "{}").format(escape(cell.text)) + (cell.signs and f" {cell.signs}")
+                for cell in row
+            ]
+            for row in self.cells
         ]
 
 
