@@ -58,7 +58,9 @@ def survey_files(files: Iterable[PathLike], *, as_shown: bool, cut_out: bool) ->
 def survey(marks: Marks, path: PathLike) -> Survey:
     """Find the labels of one file."""
     values = marks.values
-    codes = np.rint(values[..., 0]).astype(np.int64) if values.dtype.kind == "f" else values[..., 0]
+    codes = values[..., 0]
+    if values.dtype.kind == "f":
+        codes = np.rint(codes).astype(np.uint8 if marks.kind == "share" else np.int64)
     if values.shape[2] == 3:
         codes = values.astype(np.int64) @ [1 << 32, 1 << 16, 1]
     changes = _changes(codes)
