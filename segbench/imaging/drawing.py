@@ -1,5 +1,7 @@
 """Pictures of masks and flows. Inputs are as methods see them; outputs are uint8 RGB."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -10,6 +12,7 @@ Colour = tuple[int, int, int]
 # From the Okabe-Ito palette, which readers with any colour blindness can tell apart.
 PREDICTION: Colour = (230, 159, 0)
 TRUTH: Colour = (86, 180, 233)
+AGREEMENT: Colour = (0, 158, 115)
 _SUBPIXEL_BITS = 4
 
 
@@ -36,11 +39,24 @@ def side_by_side(pictures: list[np.ndarray], height: int, gap: int = 4) -> np.nd
 
 def outlined(picture: np.ndarray, mask: np.ndarray, colour: Colour) -> np.ndarray:
     """A copy of a uint8 picture with the mask's contours. The mask is scaled to the picture."""
-    small = cv2.resize(mask.astype(np.uint8) * 255, picture.shape[1::-1], interpolation=cv2.INTER_AREA)
-    contours, _ = cv2.findContours((small > 127).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    contours = _contours(mask, picture)
     thickness = max(2, round(max(picture.shape) / 400))
     drawn = cv2.drawContours(picture.copy(), contours, -1, (0, 0, 0), thickness + 1, cv2.LINE_AA)
     return cv2.drawContours(drawn, contours, -1, colour, thickness, cv2.LINE_AA)
+
+
+def compared(picture: np.ndarray, truth: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+    """A uint8 picture in grey, tinted green where both masks are, and blue or orange where only one is.
+
+    The truth's outline is the wider one, so that it shows on either side of the prediction's.
+    """
+    grey = cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    kinds = _fitted(truth, picture) + 2 * _fitted(prediction, picture)
+    tints = np.array([(128, 128, 128), TRUTH, PREDICTION, AGREEMENT], np.uint8).take(kinds, axis=0)
+    tinted = cv2.addWeighted(grey, 0.45, tints, 0.55, 0)
+    for mask, colour, thickness in ((truth, TRUTH, 6), (prediction, PREDICTION, 2)):
+        cv2.drawContours(tinted, _contours(mask, picture), -1, colour, thickness, cv2.LINE_AA)
+    return tinted
 
 
 def marked(
@@ -115,6 +131,16 @@ def heat_map(values: np.ndarray, top: float) -> np.ndarray:
     coloured = cv2.cvtColor(cv2.applyColorMap(levels, cv2.COLORMAP_VIRIDIS), cv2.COLOR_BGR2RGB)
     coloured[np.isnan(values)] = 255
     return coloured
+
+
+def _contours(mask: np.ndarray, picture: np.ndarray) -> Sequence[np.ndarray]:
+    return cv2.findContours(_fitted(mask, picture), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+
+
+def _fitted(mask: np.ndarray, picture: np.ndarray) -> np.ndarray:
+    """The mask at the picture's size, as 0 and 1."""
+    small = cv2.resize(mask.astype(np.uint8) * 255, picture.shape[1::-1], interpolation=cv2.INTER_AREA)
+    return (small > 127).astype(np.uint8)
 
 
 def _fixed_point(points: np.ndarray, scale: np.ndarray) -> np.ndarray:

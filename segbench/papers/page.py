@@ -1,5 +1,6 @@
 """The page that shows the papers' chapters and the verdicts on their claims."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from segbench.papers.study import Chapter, Verdict
-from segbench.reports.render.files import Files
-from segbench.reports.render.html import provenance, render_page
+from segbench.reports.render.files import Files, front_page
+from segbench.reports.render.html import provenance, write_assets, write_html
 from segbench.reports.render.tables import Table, to_csv
 from segbench.store.results import Results
 
@@ -48,8 +49,13 @@ def write_page(
     files.table("tables/claims", claims_table(chapters))
     if len(failures):
         files.write("tables/paper-failures.csv", to_csv(failures.drop(columns="traceback")))
-    page = render_page(
-        "paper",
+    write_assets(files)
+    leaderboard = front_page(files.folder, "report") or front_page(files.folder.resolve().parent, "report")
+    write_html(
+        files,
+        files.front,
+        "paper.html",
+        leaderboard=leaderboard and os.path.relpath(leaderboard.resolve(), files.folder.resolve()),
         generated_pictures=True,
         chapters=chapters,
         data_note=DATA_NOTE,
@@ -59,4 +65,4 @@ def write_page(
         provenance=sorted({line for results in measured for line in provenance(results)}),
         scores_file=scores_file,
     )
-    return files.page(page)
+    return files.folder / files.front

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
@@ -10,11 +11,12 @@ from typing import Any
 
 import pandas as pd
 
+from segbench.api.report import report
 from segbench.api.run import run
 from segbench.errors import InputError, unknown
 from segbench.papers.page import DATA_NOTE, tally, write_page
 from segbench.papers.study import Chapter, Study
-from segbench.reports.render.files import Files, check_free
+from segbench.reports.render.files import Files, check_free, front_page
 from segbench.reports.render.plots import style
 from segbench.reports.render.terminal import wrapped
 from segbench.reports.write import write_scores
@@ -108,4 +110,14 @@ def paper(
                 scores_file = write_scores(results, files, packed=packed)
                 write_page(files, chapters, measured, results.failures, scores_file=scores_file, quick=quick)
                 files.finish()
+    for place in filter(None, [folder, public]):
+        _link_from_leaderboard(place.resolve())
     return Reproduction(chapters, page, failed)
+
+
+def _link_from_leaderboard(folder: Path) -> None:
+    """A report links to the page in its ``paper/``. One that was written before that is written again."""
+    front = front_page(folder.parent, "report")
+    if front and folder.name == "paper" and b'href="paper/' not in front.read_bytes():
+        with suppress(InputError):  # as where a run is writing it, and will add the link
+            report(folder.parent)

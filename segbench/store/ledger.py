@@ -186,6 +186,11 @@ class Ledger:
     def add_picture(self, score: int, image: bytes) -> None:
         self.store.insert("pictures", {"score": score, "image": image})
 
+    def add_case_picture(self, score: int, image: bytes) -> None:
+        """Keep the picture of the case that this is a score of."""
+        sql = 'INSERT OR IGNORE INTO pictures SELECT -"case", ? FROM scores WHERE id = ?'
+        self.store.query(sql, image, score)
+
     def count_scores(self, entry: int) -> int:
         return self.store.value("SELECT count(*) FROM scores WHERE entry = ?", entry) if entry else 0
 

@@ -224,8 +224,9 @@ class _Copy:
                 "scores", score | links | {"id": None, "outcome": self._outcome(score["outcome"])}
             )
             self._add_measures(score, case, self._outcome(score["outcome"]))
-            if image := self._part.value("SELECT image FROM pictures WHERE score = ?", old):
-                self._target.insert("pictures", {"score": new, "image": image})
+            for source, target in ((old, new), (-score["case"], -case)):
+                if image := self._part.value("SELECT image FROM pictures WHERE score = ?", source):
+                    self._target.query("INSERT OR IGNORE INTO pictures VALUES (?, ?)", target, image)
 
     def _add_measures(self, score: Row, case: int, outcome: int) -> None:
         if found := measures_of(self._part, score["case"], score["outcome"]):

@@ -81,6 +81,7 @@ def _strip(store: Store, pictures: bool) -> None:
         own = 'FROM scores WHERE "case" IN (SELECT id FROM cases WHERE dataset = ?)'
         if not (pictures and record["generated"]):
             store.query(f"DELETE FROM pictures WHERE score IN (SELECT id {own})", row)
+            store.query("DELETE FROM pictures WHERE -score IN (SELECT id FROM cases WHERE dataset = ?)", row)
         decoded = DatasetRecord.decode(record)
         exact = {
             decoded.metrics[0].name,
@@ -136,7 +137,9 @@ def _lighter(image: bytes) -> bytes:
     picture, zoom = Image.open(io.BytesIO(image), formats=["WEBP"]), 1.0
     while len(image) > PICTURE_BYTES:
         buffer, size = io.BytesIO(), (math.ceil(picture.width * zoom), math.ceil(picture.height * zoom))
-        picture.resize(size, Image.Resampling.LANCZOS).save(buffer, "WEBP", quality=50)
+        picture.resize(size, Image.Resampling.LANCZOS).save(
+            buffer, "WEBP", quality=50, exif=picture.getexif()
+        )
         image, zoom = buffer.getvalue(), zoom * 0.85
     return image
 

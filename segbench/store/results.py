@@ -126,14 +126,25 @@ class Results:
         with reading(self.folder) as store:
             return read_pictures(store, rows)
 
+    def case_pictures(self, rows: Collection[int]) -> dict[int, bytes]:
+        """For those rows whose case has one, the picture of its inputs and truth."""
+        with reading(self.folder) as store:
+            return read_case_pictures(store, rows)
+
 
 def outcome_of(store: Store, score: int) -> int:
     return store.value("SELECT outcome FROM scores WHERE id = ?", int(score)) or 0
 
 
 def read_pictures(store: Store, scores: Collection[int]) -> dict[int, bytes]:
-    sql = "SELECT score, image FROM pictures WHERE score = ?"
-    return dict(pair for row in scores for pair in store.query(sql, int(row)))
+    sql = "SELECT score, image FROM pictures WHERE score IN (SELECT value FROM json_each(?))"
+    return dict(store.query(sql, json.dumps(list(map(int, scores)))))
+
+
+def read_case_pictures(store: Store, scores: Collection[int]) -> dict[int, bytes]:
+    sql = """SELECT id, image FROM scores JOIN pictures ON score = -"case"
+        WHERE id IN (SELECT value FROM json_each(?))"""
+    return dict(store.query(sql, json.dumps(list(map(int, scores)))))
 
 
 def load_results(folder: Path) -> Results:

@@ -30,6 +30,7 @@ TABLES = {
     "measures": """
         "case" INTEGER NOT NULL, outcome INTEGER NOT NULL, name TEXT NOT NULL, version INTEGER NOT NULL,
         value REAL, problem TEXT NOT NULL, UNIQUE ("case", outcome, name, version)""",
+    # A case's own picture, of its inputs and truth, has minus the case's id for a score.
     "pictures": "score INTEGER PRIMARY KEY, image BLOB NOT NULL",
 }
 INDEXES = {

@@ -10,7 +10,7 @@ _ORPHANS = {
     "entries": "dataset NOT IN (SELECT id FROM datasets)",
     "cases": "dataset NOT IN (SELECT id FROM datasets)",
     "scores": 'entry NOT IN (SELECT id FROM entries) OR "case" NOT IN (SELECT id FROM cases)',
-    "pictures": "score NOT IN (SELECT id FROM scores)",
+    "pictures": "score NOT IN (SELECT id FROM scores UNION SELECT -id FROM cases)",
     "measures": '("case", outcome) NOT IN (SELECT "case", outcome FROM scores)',
     "outcomes": "id NOT IN (SELECT outcome FROM scores)",
     "predictions": "outcome NOT IN (SELECT id FROM outcomes)",

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,8 @@ class Metric:
     weight : the key in `Task.score`'s answer that weighs a case where a dataset pools its cases. Jaccard
         weighed by the union is the summed intersection over the summed union.
     special : one benchmark's own, which tables show only where a dataset or the user names it.
-    own : a user's, from `segbench.metric`. Its version is a digest of its code.
+    own : a user's, from `segbench.metric`. Its version is a digest of its code, and ``summary`` begins
+        its docstring.
     """
 
     name: str
@@ -81,6 +83,7 @@ class Metric:
     weight: str = ""
     special: bool = False
     own: bool = False
+    summary: str = field(default="", compare=False)
 
 
 class Task(ABC):
@@ -98,12 +101,20 @@ class Task(ABC):
     batch: int | None = None
     #: Each case is right or wrong, independently of the others; groups are the true classes.
     categorical: bool = False
-    #: How to read the pictures of `draw`.
+    #: For reports: the task in a sentence, what each metric measures, and how to read the pictures of
+    #: `draw` and of `draw_case`. A ``sketch.svg`` beside the task's module is shown with the summary.
+    summary: str = ""
+    definitions: Mapping[str, str] = MappingProxyType({})
     legend: str = ""
+    case_legend: str = ""
 
     @property
     def ranked_by(self) -> Metric:
         return self.metrics[0]
+
+    @property
+    def draws(self) -> bool:
+        return type(self).draw is not Task.draw
 
     def unpack(self, returned: Any, count: int) -> list[tuple[Any, Extras]]:
         """What a method returned for ``count`` queries, as one prediction and its extras for each.
@@ -139,16 +150,21 @@ class Task(ABC):
         """A small uint8 RGB picture of the prediction beside the truth. Without it, there is no gallery."""
         raise NotImplementedError(f"{self.name} draws no pictures")
 
+    def draw_case(self, sample: Sample) -> np.ndarray | None:
+        """A picture of the inputs and the truth, which stands once beside those of all the methods."""
+        return None
+
+    def remark(self, sample: Sample, prediction: np.ndarray) -> str:
+        """A few words for the caption, where the picture of a prediction could be misread."""
+        return ""
+
     def prediction_bytes(self, sample: Sample) -> int:
         """The most that a prediction takes in the store, where that can fill a disk."""
         return 0
 
-    def gallery(self, losses: np.ndarray) -> Sequence[tuple[str, int]]:
-        """Which cases to draw, as (caption, index), given each one's loss (lower is better)."""
-        if type(self).draw is Task.draw:
-            return []
-        order = np.argsort(losses, kind="stable")
-        return [("best", order[0]), ("median", order[len(order) // 2]), ("worst", order[-1])]
+    def gallery(self, losses: np.ndarray) -> Sequence[int]:
+        """The indices of one method's worst cases, given each one's loss (lower is better)."""
+        return np.argsort(-losses, kind="stable")[:3].tolist()
 
     def held_out(self, prepare: Callable[..., Predictor], support: Support) -> tuple[Predictor, str]:
         """A predictor ``f(queries, exclude=indices)`` that never uses a query's own entry in the support.

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from segbench.catalog import first_paragraph
 from segbench.errors import InputError
 from segbench.ranges import check_whole
 from segbench.tasks import get_task
@@ -62,7 +63,15 @@ def metric(
             raise InputError(
                 f"the metric {column} must take truth and prediction, then any of {', '.join(offered)}."
             ) from None
-        described = Metric(column, str(title), higher_is_better, digits, percent, own=True)
+        described = Metric(
+            column,
+            str(title),
+            higher_is_better,
+            digits,
+            percent,
+            own=True,
+            summary=first_paragraph(function.__doc__),
+        )
         setattr(function, "segbench_metric", (task, described))  # noqa: B010 (mypy knows no such attribute)
         return function
 

@@ -122,7 +122,7 @@ def test_published_results_hold_nothing_private_and_regenerate_their_report(
 
     files = contents(out)
     assert ("results.sqlite.xz" in files, "scores.csv.gz" in files) == (packed, packed)
-    assert sum(name.startswith("gallery") for name in files) == 3
+    assert sum(name.startswith("gallery") for name in files) == 4
     for name, content in files.items():
         assert b"secret" not in {"xz": lzma.decompress, "gz": gzip.decompress}.get(name[-2:], bytes)(content)
 

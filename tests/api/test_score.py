@@ -175,7 +175,7 @@ def test_what_is_ambiguous_is_refused_once_with_an_option_of_the_command(tmp_pat
     assert not (tmp_path / "results").exists()
     done = run("--object=77")
     assert done.returncode == 0 and "Read as: object = 255, void = none, 0 of 3 empty" in done.stdout
-    for text in (done.stdout, (tmp_path / "results/index.html").read_text()):
+    for text in (done.stdout, (tmp_path / "results/pages/dataset.set.html").read_text()):
         assert "a, read as: object = 77, 0 of 2 empty" in text
 
 

@@ -105,10 +105,10 @@ def test_export_refuses_to_drop_an_annotation(tmp_path):
 
 
 def test_landmarks_are_drawn_where_they_are_and_where_they_land():
-    black = np.full((160, 200), 0.01, np.float32)
+    black = np.full((180, 200), 0.01, np.float32)
     sample = Sample((black,), black, annotations={"landmarks": np.array([[20.0, 30, 100, 120]])})
-    picture = TASK.draw(sample, np.tile(np.float32([10, 5]), (160, 200, 1)), {})
-    target = picture[:, -200:]
+    picture = TASK.draw_case(sample)
+    target = TASK.draw(sample, np.tile(np.float32([10, 5]), (180, 200, 1)), {})[:, -200:]
     assert (tuple(picture[30, 20]), tuple(target[120, 100]), tuple(target[35, 30])) == (
         TRUTH,
         TRUTH,

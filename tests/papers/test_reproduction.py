@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 import segbench
+from benchmarks.made_up import add_dataset
 from segbench.papers.study import Chapter, Claim, Verdict
 from segbench.reports.render.plots import boxplot, new_figure
 
@@ -61,3 +62,10 @@ def test_the_published_copy_has_the_page_and_the_scores(paper, tmp_path):
 def test_an_unknown_paper_is_refused(paper):
     with pytest.raises(segbench.InputError, match="Did you mean 'mcac'"):
         paper("mac")
+
+
+def test_a_leaderboard_and_the_papers_link_to_each_other(paper, tmp_path):
+    segbench.report(add_dataset(tmp_path / "site", {"a": [0, 1]}))
+    paper("ddm", publish=tmp_path / "site/paper")
+    assert 'href="../index.html"' in (tmp_path / "site/paper/index.html").read_text()
+    assert 'href="../paper/index.html"' in (tmp_path / "site/pages/dataset.toy.html").read_text()

@@ -1,6 +1,7 @@
 """A dataset's own metrics, average, marks and published scores, from a run to everything that shows them."""
 
 import io
+import re
 from functools import partial
 
 import numpy as np
@@ -77,7 +78,9 @@ def test_every_view_follows_the_average(run, how, one, five):
     tables = board_tables(board)
     assert tables["leaderboard"].data.set_index("method")["epe"].to_dict() == pytest.approx(expected)
     assert tables["epe"].data.iloc[-1, 1:].to_dict() == pytest.approx(expected)
-    assert board_plots(board, looks(expected))["boxplot"].arguments[1] == pytest.approx(sorted([one, five]))
+    assert board_plots(board, "", looks(expected))["boxplot"].arguments[1] == pytest.approx(
+        sorted([one, five])
+    )
     assert {item.method: item.old for item in segbench.compare(results, results).changes} == pytest.approx(
         expected
     )
@@ -109,8 +112,8 @@ def test_marks_go_wherever_the_scores_go(run, tmp_path):
         assert "all 4 pairs" in text
         assert "Weak" not in text
     assert "flow in pixels" in texts[0]
-    assert "flow in pixels" in texts[2]
-    for plot in board_plots(leaderboards(site)[0], looks(["one", "five"])).values():
+    assert "flow in pixels" in next(site.folder.glob("pages/dataset.*")).read_text()
+    for plot in board_plots(leaderboards(site)[0], "pairs", looks(["one", "five"])).values():
         assert plot.title == "pairs (subset, tuned on)"
 
 
@@ -126,7 +129,7 @@ def test_published_scores_stand_unranked_beside_a_whole_benchmark(run):
     assert rows["rank"].isna().all()
     assert rows["source"].tolist() == ["Table 2", "Table 1"]
     assert "[1] Table 2" in summary(results)
-    assert "Best_&lt;b&gt;" in (results.folder / "index.html").read_text()
+    assert "Best_&lt;b&gt;" in next(results.folder.glob("pages/dataset.*")).read_text()
 
 
 def test_a_limit_is_not_the_whole_benchmark(run):
@@ -163,7 +166,10 @@ def test_a_folder_declares_its_benchmark_and_an_export_keeps_it(tmp_path):
 def test_rank_by_takes_any_metric_and_the_gallery_follows(run):
     results = run(pairs(average="pooled"), rank_by="pck_1", report=True)
     assert leaderboards(results)[0].metric.name == "pck_1"
-    assert "Best: <b>100.0</b> on" in (results.folder / "index.html").read_text()
+    assert re.search(
+        r"<img[^>]*></a>\s*<figcaption><b>\d+\.\d</b> on",
+        next(results.folder.glob("pages/method.*")).read_text(),
+    )
     assert leaderboards(segbench.report(results.folder))[0].metric.name == "epe"
     assert segbench.compare(results.folder, results.folder, rank_by="fl").changes[0].metric.name == "fl"
     for call in (partial(run, pairs()), partial(segbench.report, results.folder)):
@@ -185,7 +191,7 @@ def test_users_published_rows_are_kept_with_the_results(run, write, tmp_path):
         PUBLISHED[0],
     ]
     assert "the published scores of Theirs" in segbench.remove(folder, "Theirs").text
-    assert "Theirs" not in (folder / "index.html").read_text()
+    assert "Theirs" not in next(folder.glob("pages/dataset.*")).read_text()
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def test_every_format_is_written(written):
     assert {"tables/toy.leaderboard.csv", "tables/toy.jaccard.csv"} < files.keys()
     assert files["plots/toy.boxplot.png"].startswith(b"\x89PNG")
     assert files["plots/toy.boxplot.pdf"].startswith(b"%PDF")
-    assert b"boom" in files["index.html"]
+    assert b"boom" in files["pages/dataset.toy.html"]
 
 
 def test_equal_results_give_equal_bytes(written, tmp_path):
@@ -70,7 +70,7 @@ def test_outdated_files_go_and_other_files_stay(folder):
     (folder / "tables/toy.leaderboard.tex").write_text("edited")
     results = segbench.load_results(folder)
     write_report(results.select(results.scores["method"] == "nobody"), folder)
-    assert {name for name in contents(folder) if "/" in name} == {
+    assert {name for name in contents(folder) if "/" in name and "pages/segbench" not in name} == {
         "plots/mine.png",
         "tables/toy.leaderboard.tex",
     }
@@ -84,16 +84,17 @@ def test_a_manifest_cannot_remove_files_outside_its_folder(folder, tmp_path):
     assert outside.exists()
 
 
-def test_someone_elses_page_is_not_overwritten(folder):
-    (folder / "index.html").write_text("my site")
+@pytest.mark.parametrize("name", ["index.html", "pages/method.segmentation.a.html"])
+def test_someone_elses_page_is_not_overwritten(folder, name):
+    (folder / name).write_text("my site")
     with pytest.raises(segbench.InputError, match="not written by segbench"):
         segbench.report(folder)
-    assert (folder / "index.html").read_text() == "my site"
+    assert (folder / name).read_text() == "my site"
 
 
 def test_two_kinds_of_report_share_a_folder(folder, written):
     files = Files(folder, "paper")
-    assert files.page("other").name == "paper.html"
+    assert files.front == "paper.html"
     files.finish()
     assert contents(written).items() <= contents(folder).items()
 
@@ -112,7 +113,7 @@ def test_a_real_run_shows_confusions_and_mistakes(tmp_path):
     assert counts[["truth", "predicted", "count"]].to_numpy().tolist() == [
         [digit, 3, 2] for digit in range(10)
     ]
-    page = (tmp_path / "index.html").read_text()
+    (page,) = (path.read_text() for path in tmp_path.glob("pages/method.*"))
     assert page.count("data:image/webp") == 18
     assert "7 → 3" in page
 
@@ -121,5 +122,5 @@ def test_a_real_run_shows_confusions_and_mistakes(tmp_path):
 def test_a_page_with_generated_pictures_credits_the_photographs(tmp_path, generated, image):
     add_dataset(tmp_path, {"a": [0.5, 1]}, generated=generated, picture=lambda *_: image)
     segbench.report(tmp_path)
-    page = (tmp_path / "index.html").read_text(encoding="utf-8")
+    page = (tmp_path / "pages/method.segmentation.a.html").read_text(encoding="utf-8")
     assert ("danielbuechele" in page) == ("CC BY 2.0" in page) == bool(generated and image)

@@ -125,7 +125,7 @@ def test_its_optional_parts_are_used_and_leave_other_tasks_alone(command, write,
     said = command("run", "lines", "shapes", "-m", "blobs", "-m", "identity", "-j", "1")
     assert "lines (counting" in said
     assert "shapes (matching" in said
-    assert '<img src="data:image/webp' in (tmp_path / "results/index.html").read_text()
+    assert '<img src="data:image/webp' in (tmp_path / "results/pages/method.counting.blobs.html").read_text()
     said = command("check", "site/counting/methods.py", status=1)
     assert "blobs (counting): ok" in said
     assert "On two dots: not 2." in said

@@ -46,12 +46,12 @@ class Plot:
             return plots.render(self.draw(self.title, self.size, *self.arguments))
 
 
-def board_plots(board: Board, palette: Mapping[str, Look]) -> dict[str, Plot]:
-    """Every plot of a board, by the ending of its file name."""
+def board_plots(board: Board, name: str, palette: Mapping[str, Look]) -> dict[str, Plot]:
+    """Every plot of a board, headed ``name``, by the ending of its file name."""
     if not board.metrics:
         return {}
     metric, items = board.metric, board.standings
-    title = marked(for_plot(board.name, 36 if board.marks else 60), board.marks)
+    title = marked(for_plot(name, 36 if board.marks else 60), board.marks)
     size = WIDTH, max(3.2, 0.9 + 0.24 * len(items))
     own = {item.label: palette[item.method] for item in items}
 
@@ -79,8 +79,8 @@ def board_plots(board: Board, palette: Mapping[str, Look]) -> dict[str, Plot]:
         if np.isfinite(item.seconds)
     ]
     if points:
-        label = "Time per case, with preparation" + "\n(different machines: not comparable)" * (
-            len(board.machines) > 1
+        label = "Time per case, with preparation" + (
+            "\n(different machines: not comparable)" if len(board.machines) > 1 else ""
         )
         caption = "Accuracy, with its 95% interval, against time."
         found["time"] = Plot(title, caption, size, _against_time, (points, label, metric.title))

@@ -11,31 +11,51 @@ from segbench.errors import InputError
 from segbench.reports.render.latex import latex_parts, part_name
 from segbench.reports.render.tables import Table
 
+#: The folder of all pages but the front one, and of their styles, scripts and data.
+PAGES = "pages"
+_GENERATOR = b'<meta name="generator" content="segbench '
 #: How to know these files for ours, even where a copy of the folder has lost its manifest.
-_SIGNS = {"index.html": b'<meta name="generator" content="segbench ', "scores.csv": b"task,dataset,"}
+_SIGNS = {
+    "scores.csv": b"task,dataset,",
+    "index.html": _GENERATOR,
+    **{f"{PAGES}/{kind}.*.html": _GENERATOR for kind in ("dataset", "cases", "compare", "method")},
+}
 
 
 def check_free(folder: Path) -> None:
     """Refuse a folder in which a report would overwrite someone else's file."""
-    for name, sign in _SIGNS.items():
-        if (folder / name).is_file():
-            with (folder / name).open("rb") as file:
-                if sign not in file.read(1000):
-                    raise InputError(
-                        f"{folder / name} was not written by segbench, and the report would overwrite it. "
-                        "Move it, or choose another folder."
-                    )
+    for pattern, sign in _SIGNS.items():
+        for path in folder.glob(pattern):
+            if path.is_file() and sign not in _head(path):
+                raise InputError(
+                    f"{path} was not written by segbench, and the report would overwrite it. "
+                    "Move it, or choose another folder."
+                )
+
+
+def front_page(folder: Path, kind: str) -> Path | None:
+    """The front page of the report of this kind in a folder, if it holds one."""
+    paths = folder / "index.html", folder / f"{kind}.html"
+    return next((p for p in paths if p.is_file() and _GENERATOR + f'{kind}"'.encode() in _head(p)), None)
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(1000)
 
 
 class Files:
     """A report being written. Reports of different ``kind`` can share a folder.
 
     The manifest ``.KIND.json`` holds each file's digest, and the key of what it was made from.
+    ``front`` is ``index.html``, or ``KIND.html`` where the index is another kind of report's.
     """
 
     def __init__(self, folder: Path, kind: str = "report") -> None:
         check_free(folder)
-        self.folder, self._kind, self._manifest = folder, kind, f".{kind}.json"
+        self.folder, self.kind, self._manifest = folder, kind, f".{kind}.json"
+        index = folder / "index.html"
+        self.front = f"{kind}.html" if index.is_file() and front_page(folder, kind) != index else index.name
         self._old: dict[str, tuple[str, str]] = {}
         self._new: dict[str, tuple[str, str]] = {}
         with suppress(OSError, ValueError, TypeError, AttributeError):
@@ -48,13 +68,9 @@ class Files:
         if self._digest(name) != self._new[name][0]:
             self._replace(name, data)
 
-    def page(self, html: str) -> Path:
-        """Write ``index.html``, or ``KIND.html`` where the index is another kind of report's."""
-        index = self.folder / "index.html"
-        taken = index.is_file() and _SIGNS[index.name] + f'{self._kind}"'.encode() not in index.read_bytes()
-        name = f"{self._kind}.html" if taken else index.name
-        self.write(name, html)
-        return self.folder / name
+    def holds(self, name: str) -> bool:
+        """Whether the file is there, and `finish` will leave it."""
+        return name in self._new or (name not in self._old and (self.folder / name).is_file())
 
     def copy(self, other: "Files") -> None:
         """Write what ``other`` has written."""

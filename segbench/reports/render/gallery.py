@@ -1,83 +1,101 @@
-"""What the page shows of single cases: pictures, failures and confusions."""
+"""What the pages show of single cases: pictures, failures and confusions."""
 
 import base64
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from segbench.reports.leaderboard import Board, Standing
 from segbench.reports.render.escaping import shortened
 from segbench.reports.render.files import Files
-from segbench.reports.render.tables import Table, format_score, in_label_order
-from segbench.runner.gallery import picks
+from segbench.reports.render.tables import Table, in_label_order
+from segbench.runner.gallery import remark_of, worst_rows
 from segbench.store.packing import INLINE_BYTES, picture_file
 from segbench.store.results import Results
 
 #: With more classes than this, the commonest confusions are listed in place of the matrix.
 MATRIX_CLASSES = 30
-_LISTED = 10
+#: Of one dataset, besides each method's worst cases. Pictures gather in a store as runs come and go.
+MAX_PICTURES = 400
+_LISTED, _OUTPUT_LINES = 10, 12
+
+Key = tuple[str, str]
 
 
 @dataclass(frozen=True)
 class Picture:
-    """``source`` is its address on the page, and ``reason`` says why the case failed, if it did."""
+    """``source`` is its address from a page under ``pages/``."""
 
     source: str
-    pick: str
-    case: str
-    score: str
-    reason: str
+    remark: str = ""
 
 
-def pictures(results: Results, board: Board, item: Standing, files: Files) -> list[Picture]:
-    """The picks of one method that the store has pictures of. Their files are written.
+@dataclass(frozen=True)
+class Gallery:
+    """The pictures of one dataset.
 
-    They follow the board's metric or, where that was chosen after the run, the first whose picks were drawn.
+    Attributes
+    ----------
+    worst : each method's worst rows, whether or not they have pictures.
+    outputs : by row of the scores.
+    cases : of the inputs and the truth, by group and case.
+    pictured : the cases that have any picture, those with the most first.
     """
-    task, rows = board.task, results.scores.loc[item.rows.index]
-    options = {
-        m: picks(task, m, rows[m.name])
-        for m in ([task.ranked_by] if task.categorical else board.metrics)
-        if m.name in rows
+
+    worst: dict[str, list[int]]
+    outputs: dict[int, Picture]
+    cases: dict[Key, Picture]
+    pictured: list[Key]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The cases on which a method failed for one reason. ``output`` is the last that the first printed."""
+
+    count: int
+    status: str
+    reason: str
+    first: Key
+    output: str
+
+
+def write_gallery(results: Results, board: Board, files: Files) -> Gallery:
+    """Write the files of a board's pictures."""
+    metric = board.task.ranked_by if board.task.categorical else board.metric
+    worst = {
+        item.method: worst_rows(board.task, metric, item.rows) if metric.name in item.rows else []
+        for item in board.standings
     }
-    images = results.pictures({row for chosen in options.values() for _, row in chosen})
-    drawn = [
-        metric for metric, chosen in options.items() if chosen and all(row in images for _, row in chosen)
-    ]
-    metric, shown = (drawn or [board.metric])[0], []
-    for caption, index in options.get(metric, ()):
-        row = item.rows.loc[index]
-        if (image := images.get(row.name)) is None:
-            continue
-        if len(image) <= INLINE_BYTES:
-            source = f"data:image/webp;base64,{base64.b64encode(image).decode()}"
-        else:
-            files.write(source := picture_file(image), image)
-        if board.task.categorical:
-            score = f"{row['group']} → {row['label'] or row['status']}"
-        else:
-            score = format_score(row[metric.name], metric) + (
-                "" if metric == board.metric else f" ({metric.title})"
-            )
-        reason = "" if row["status"] == "ok" else f"{row['status']}: {shortened(row['reason'], 300)}"
-        shown.append(Picture(source, caption, _case_name(row["group"], row["case"]), score, reason))
-    return shown
+    images = results.pictures([row for item in board.standings for row in item.rows.index.tolist()])
+    rows = results.scores.loc[results.scores.index.isin(list(images)), ["group", "case"]]
+    alike = rows.groupby(["group", "case"], sort=False)
+    rows = rows.iloc[np.lexsort([alike.ngroup(), -alike["case"].transform("size")])]
+    wanted = rows.index.isin([row for own in worst.values() for row in own])
+    rows = rows[wanted | ((~wanted).cumsum() <= MAX_PICTURES)]
+    keys = dict(zip(rows.index.tolist(), zip(rows["group"], rows["case"], strict=True), strict=True))
+    one_row = {key: row for row, key in keys.items()}
+    return Gallery(
+        worst,
+        {row: _picture(images[row], files) for row in keys},
+        {keys[row]: _picture(image, files) for row, image in results.case_pictures(one_row.values()).items()},
+        list(one_row),
+    )
 
 
-def failures(board: Board) -> Table | None:
-    """The commonest reasons of each method, each with a case that shows it."""
-    rows = []
-    for item in board.standings:
-        failed = item.rows[item.rows["status"] != "ok"].drop_duplicates(["status", "reason"])
-        examples = failed.set_index(["status", "reason"])[["group", "case"]].sort_index()
-        reasons = item.reasons()
-        for status, reason, count in reasons[:_LISTED]:
-            example = _case_name(*examples.loc[(status, reason)])
-            rows.append((item.method, count, status, shortened(reason, 500), example))
-        if rest := sum(count for _, _, count in reasons[_LISTED:]):
-            rows.append((item.method, rest, "", "other reasons", ""))
-    frame = pd.DataFrame(rows, columns=["Method", "Cases", "Status", "Reason", "First case"])
-    return Table(frame) if rows else None
+def failures(item: Standing) -> list[Failure]:
+    """A method's commonest reasons for failing."""
+    failed = item.rows[item.rows["status"] != "ok"].drop_duplicates(["status", "reason"])
+    examples = failed.set_index(["status", "reason"])[["group", "case", "output"]].sort_index()
+    found = []
+    for status, reason, count in item.reasons()[:_LISTED]:
+        group, case, output = examples.loc[(status, reason)]
+        found.append(Failure(count, status, shortened(reason, 500), (group, case), last_lines(output)))
+    return found
+
+
+def last_lines(output: str) -> str:
+    return "\n".join(shortened(line.expandtabs(), 200) for line in output.splitlines()[-_OUTPUT_LINES:])
 
 
 def confusions(board: Board) -> pd.DataFrame:
@@ -101,5 +119,8 @@ def commonest_confusions(counts: pd.DataFrame) -> Table:
     return Table(wrong.nlargest(_LISTED, "count").rename(columns=str.capitalize))
 
 
-def _case_name(group: str, case: str) -> str:
-    return f"{group}/{case}" if group else case
+def _picture(image: bytes, files: Files) -> Picture:
+    if len(image) <= INLINE_BYTES:
+        return Picture(f"data:image/webp;base64,{base64.b64encode(image).decode()}", remark_of(image))
+    files.write(name := picture_file(image), image)
+    return Picture(f"../{name}", remark_of(image))

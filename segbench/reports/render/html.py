@@ -1,20 +1,45 @@
-"""Fills the page templates. Every value is escaped."""
+"""Fills the page templates, for the leaderboard and the papers alike. Every value is escaped."""
 
 from functools import cache
+from importlib.resources import files as package_files
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from segbench.datasets.photos import photo_credits
+from segbench.reports.render.files import PAGES, Files
 from segbench.reports.render.tables import format_interval, format_score, format_seconds
-from segbench.spec import format_value
+from segbench.reports.render.terms import Glossary
+from segbench.spec import counted, format_value
 from segbench.store.results import Results
 
 
-def render_page(kind: str, *, generated_pictures: bool, **values: Any) -> str:
-    """The page ``templates/KIND.html``. With ``generated_pictures``, it credits the photographs in them."""
-    credits = photo_credits() if generated_pictures else []
-    return _environment().get_template(f"{kind}.html").render(kind=kind, credits=credits, **values)
+def write_html(files: Files, name: str, template: str, *, generated_pictures: bool, **values: Any) -> None:
+    """Fill a template into the file ``name``. It links to tables and plots that ``files`` holds by now.
+
+    With ``generated_pictures``, the page credits the photographs in them.
+    """
+    glossary = Glossary()
+    page = (
+        _environment()
+        .get_template(template)
+        .render(
+            files=files,
+            root="../" * name.count("/"),
+            credits=photo_credits() if generated_pictures else [],
+            glossary=glossary,
+            explain=glossary.explain,
+            explain_metric=glossary.explain_metric,
+            **values,
+        )
+    )
+    files.write(name, page)
+
+
+def write_assets(files: Files, *names: str) -> None:
+    """Write the style sheet and the script of every page, and further scripts by name."""
+    for name in ("segbench.css", "segbench.js", *names):
+        files.write(f"{PAGES}/{name}", package_files(__package__).joinpath("assets", name).read_bytes())
 
 
 def provenance(results: Results) -> list[str]:
@@ -43,5 +68,6 @@ def _environment() -> Environment:
         "interval": format_interval,
         "seconds": format_seconds,
         "setting": format_value,
+        "counted": counted,
     }
     return environment

@@ -12,6 +12,36 @@ SILHOUETTE_METRICS = ("matching_ratio", "folds", "collapsed")
 WITHOUT_TRUTH = (
     "There is no true flow, so P ranks. Read it beside the folds: a meaningless map can score high on it."
 )
+_PICTURE_HEIGHT = 180
+_DEFINITIONS = {
+    "epe": "The mean distance between the predicted and the true destination of a pixel or landmark.",
+    "matching_ratio": (
+        "The DDM paper's matching ratio: how much of the reference's object lands on the target's, and how "
+        "much of that is hit. It does not ask that a hand lands on a hand."
+    ),
+    "mask_jaccard": "The Jaccard of the reference's mask and the target's, carried over by the flow.",
+    "rtre": "The median error of the landmarks, over the target's diagonal.",
+    "folds": "The share of the pixel grid's triangles that the flow turns over.",
+    "collapsed": "The share of the pixel grid's triangles that the flow leaves with no area.",
+    "photometric": "The mean absolute difference between a pixel and the target at its destination.",
+    "pck_image": "The share of pixels that land within 5% of the target's longer side of the truth.",
+    "fl": "The share of pixels that are wrong by over 3 px and by over 5% of their true motion.",
+    "fl_bg": "Fl-all on the background.",
+    "fl_fg": "Fl-all on the moving objects.",
+    "epe_matched": "The end-point error of the pixels that the target shows.",
+    "epe_unmatched": "The end-point error of the pixels that the target hides.",
+    "epe_slow": "The end-point error of the pixels that move under 10 px.",
+    "epe_medium": "The end-point error of the pixels that move 10 to 40 px.",
+    "epe_fast": "The end-point error of the pixels that move over 40 px.",
+    **{
+        name: f"The share of pixels that land within {reach} px of their true destination."
+        for name, reach in (("pck_1", 1), ("pck", 3), ("pck_5", 5))
+    },
+    **{
+        name: f"The share of landmarks that land within {reach}% of the longer side of the box round them."
+        for name, reach in (("pck_box_5", 5), ("pck_box", 10), ("pck_box_15", 15))
+    },
+}
 
 
 def _error(name: str, title: str, weight: str) -> Metric:
@@ -57,11 +87,14 @@ class Matching(Task):
     )
     default_methods = ("arap", "ddm-continuous", "idm", "dis", "tvl1", "identity")
     quick_datasets = ("deform",)
+    summary = "Say where each pixel of a reference picture lies in a target, which shows it deformed."
+    definitions = _DEFINITIONS
     legend = (
-        "The reference, the reference warped by the prediction, the deformed lattice over the target, and "
-        "the end-point error (dark 0, yellow a tenth of the picture's longer side or more). True landmarks "
-        "and masks are blue, and those that the flow carries over are orange."
+        "The reference warped by the prediction, the deformed lattice over the target, and the end-point "
+        "error (dark 0, yellow a tenth of the picture's longer side or more). True landmarks and masks are "
+        "blue, and those that the flow carries over are orange."
     )
+    case_legend = "The reference, the target and, where the true flow is known, its lattice."
 
     def validate(self, prediction: Any, support: Support, query: np.ndarray) -> np.ndarray:
         flow = as_array(prediction, (*support[0].shape[:2], 2), "iuf", "a float flow")
@@ -87,30 +120,48 @@ class Matching(Task):
     def draw(self, sample: Sample, prediction: np.ndarray | None, extras: Extras) -> np.ndarray:
         from segbench.imaging import drawing
         from segbench.metrics.landmarks import carried
-        from segbench.metrics.matching import end_point_errors, is_silhouette, transferred_mask
+        from segbench.metrics.matching import end_point_errors, transferred_mask
 
-        height = 160
         reference, target, flow = sample.support[0], sample.query, _or_still(sample, prediction)
-        panels = [
-            drawing.to_rgb(reference),
-            drawing.warped(reference, flow, target.shape),
-            drawing.lattice(target, flow, reference > 0 if is_silhouette(reference) else None, height=height),
-        ]
+        panels = [drawing.warped(reference, flow, target.shape), _lattice(sample, flow)]
         if sample.truth is not None:
             panels.append(drawing.heat_map(end_point_errors(flow, sample.truth), max(flow.shape[:2]) / 10))
         annotations = sample.annotations
         if "landmarks" in annotations:
             starts, goals = np.hsplit(annotations["landmarks"], 2)
-            panels[0] = drawing.marked(reference, starts, height=height)
-            panels.append(drawing.marked(target, goals, carried(flow, starts), height=height))
+            panels.append(drawing.marked(target, goals, carried(flow, starts), height=_PICTURE_HEIGHT))
         if "reference_mask" in annotations and "target_mask" in annotations:
-            true = drawing.outlined(
-                drawing.resized(panels[0], height), annotations["reference_mask"], drawing.TRUTH
-            )
-            panels[0] = drawing.outlined(
-                true, transferred_mask(annotations["target_mask"], flow), drawing.PREDICTION
-            )
-        return drawing.side_by_side(panels, height)
+            small = drawing.resized(drawing.to_rgb(reference), _PICTURE_HEIGHT)
+            found = transferred_mask(annotations["target_mask"], flow)
+            panels.append(drawing.compared(small, annotations["reference_mask"], found))
+        return drawing.side_by_side(panels, _PICTURE_HEIGHT)
+
+    def draw_case(self, sample: Sample) -> np.ndarray:
+        from segbench.imaging import drawing
+
+        annotations, panels = sample.annotations, []
+        for side, (name, image) in enumerate(
+            zip(self.arguments, (*sample.support, sample.query), strict=True)
+        ):
+            if "landmarks" in annotations:
+                points = np.hsplit(annotations["landmarks"], 2)[side]
+                panel = drawing.marked(image, points, height=_PICTURE_HEIGHT)
+            else:
+                panel = drawing.resized(drawing.to_rgb(image), _PICTURE_HEIGHT)
+            if f"{name}_mask" in annotations:
+                panel = drawing.outlined(panel, annotations[f"{name}_mask"], drawing.TRUTH)
+            panels.append(panel)
+        if sample.truth is not None:
+            panels.append(_lattice(sample, sample.truth))
+        return drawing.side_by_side(panels, _PICTURE_HEIGHT)
+
+
+def _lattice(sample: Sample, flow: np.ndarray) -> np.ndarray:
+    from segbench.imaging.drawing import lattice
+    from segbench.metrics.matching import is_silhouette
+
+    region = sample.support[0] > 0 if is_silhouette(sample.support[0]) else None
+    return lattice(sample.query, flow, region, height=_PICTURE_HEIGHT)
 
 
 def _or_still(sample: Sample, prediction: np.ndarray | None) -> np.ndarray:

@@ -13,6 +13,7 @@ from segbench.tasks.base import Extras, Metric, Predictor, Sample, Support, Task
 FOLDS = 10
 #: The most mistakes of one method that a gallery shows.
 GALLERY_SIZE = 60
+_DEFINITIONS = {"error": "The share of test images that get a wrong label, or none."}
 
 
 class Recognition(Task):
@@ -23,7 +24,10 @@ class Recognition(Task):
     quick_datasets = ("digits",)
     batch = 128
     categorical = True
-    legend = "Each mistaken image, beside its nearest training image where the method names one."
+    summary = "Given labelled training images, such as handwritten digits, say the class of each test image."
+    definitions = _DEFINITIONS
+    legend = "The test image, beside its nearest training image where the method names one."
+    case_legend = "The test image."
 
     def validate(self, prediction: Any, support: Support, query: np.ndarray) -> np.ndarray:
         label, known = as_array(prediction, (), "biufU", "a label"), support[1]
@@ -52,8 +56,13 @@ class Recognition(Task):
             images.append(sample.support[0][neighbour])
         return side_by_side([to_rgb(1 - image) for image in images], 48, gap=2)
 
-    def gallery(self, losses: np.ndarray) -> Sequence[tuple[str, int]]:
-        return [("mistake", index) for index in np.flatnonzero(losses > 0)[:GALLERY_SIZE]]
+    def draw_case(self, sample: Sample) -> np.ndarray:
+        from segbench.imaging.drawing import resized, to_rgb
+
+        return resized(to_rgb(1 - sample.query), 48)
+
+    def gallery(self, losses: np.ndarray) -> Sequence[int]:
+        return np.flatnonzero(losses > 0)[:GALLERY_SIZE].tolist()
 
     def held_out(self, prepare: Callable[..., Predictor], support: Support) -> tuple[Predictor, str]:
         whole = prepare(*(array.copy() for array in support))

@@ -10,6 +10,17 @@ from segbench.tasks.base import Extras, Metric, Sample, Support, Task, as_array
 
 # By which rounding and resizing may take a probability out of [0, 1].
 _OVERSHOOT = 1e-3
+_PICTURE_HEIGHT = 320
+_DEFINITIONS = {
+    "jaccard": "The area that the predicted and the true mask share, over the area of their union.",
+    "dice": "Twice the area that the two masks share, over the sum of their areas.",
+    "boundary_f": "DAVIS's F-measure between the two outlines, with a tolerance of 0.8% of the diagonal.",
+    "j_and_f": "DAVIS's score: the mean of Jaccard and boundary F.",
+    "precision": "The share of the predicted pixels that are true.",
+    "recall": "The share of the true pixels that are predicted.",
+    "hausdorff": "The largest distance from either outline to the other. An empty mask gets the diagonal.",
+    "hd95": "The Hausdorff distance without the worst 5% of each outline.",
+}
 
 
 class Segmentation(Task):
@@ -27,7 +38,13 @@ class Segmentation(Task):
     )
     default_methods = ("affine-vote", "mcac", "sift-ransac", "gs-gac", "gs-chan-vese", "copy-mask")
     quick_datasets = ("leaves",)
-    legend = "The template, then the picture with the prediction in orange and the truth in blue."
+    summary = "Given one picture of an object and its mask, find the object's mask in another picture."
+    definitions = _DEFINITIONS
+    legend = (
+        "The truth is outlined in blue and the prediction in orange. Green is found, blue is missed, and "
+        "orange is wrongly taken."
+    )
+    case_legend = "The template with its mask, and the picture with the truth."
 
     def validate(self, prediction: Any, support: Support, query: np.ndarray) -> np.ndarray:
         mask = as_array(prediction, query.shape[:2], "biuf", "a bool mask")
@@ -57,15 +74,21 @@ class Segmentation(Task):
         return np.zeros(sample.query.shape[:2], bool)
 
     def draw(self, sample: Sample, prediction: np.ndarray | None, extras: Extras) -> np.ndarray:
-        from segbench.imaging.drawing import PREDICTION, TRUTH, outlined, resized, side_by_side, to_rgb
+        from segbench.imaging.drawing import compared, resized, to_rgb
 
-        height = 200
-        template, mask = sample.support
-        picture = resized(to_rgb(sample.query), height)
-        for shape, colour in ((sample.truth, TRUTH), (prediction, PREDICTION)):
-            if shape is not None:
-                picture = outlined(picture, shape, colour)
-        return side_by_side([outlined(resized(to_rgb(template), height), mask, TRUTH), picture], height)
+        truth, found = (self.miss(sample) if mask is None else mask for mask in (sample.truth, prediction))
+        scored = found if sample.valid is None else found & sample.valid
+        return compared(resized(to_rgb(sample.query), _PICTURE_HEIGHT), truth, scored)
+
+    def draw_case(self, sample: Sample) -> np.ndarray:
+        from segbench.imaging.drawing import TRUTH, outlined, resized, side_by_side, to_rgb
+
+        pairs = sample.support, (sample.query, self.miss(sample) if sample.truth is None else sample.truth)
+        panels = [outlined(resized(to_rgb(image), _PICTURE_HEIGHT), mask, TRUTH) for image, mask in pairs]
+        return side_by_side(panels, _PICTURE_HEIGHT)
+
+    def remark(self, sample: Sample, prediction: np.ndarray) -> str:
+        return "" if prediction.any() else "no match"
 
 
 TASK = Segmentation()
