@@ -1,6 +1,8 @@
 """What the pages show of single cases: pictures, failures and confusions."""
 
 import base64
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,12 +43,14 @@ class Gallery:
     outputs : by row of the scores.
     cases : of the inputs and the truth, by group and case.
     pictured : the cases that have any picture, those with the most first.
+    shared : how many of them have one for every method.
     """
 
     worst: dict[str, list[int]]
     outputs: dict[int, Picture]
     cases: dict[Key, Picture]
     pictured: list[Key]
+    shared: int
 
 
 @dataclass(frozen=True)
@@ -62,12 +66,8 @@ class Failure:
 
 def write_gallery(results: Results, board: Board, files: Files) -> Gallery:
     """Write the files of a board's pictures."""
-    metric = board.task.ranked_by if board.task.categorical else board.metric
-    worst = {
-        item.method: worst_rows(board.task, metric, item.rows) if metric.name in item.rows else []
-        for item in board.standings
-    }
     images = results.pictures([row for item in board.standings for row in item.rows.index.tolist()])
+    worst = {item.method: _worst(board, item, images) for item in board.standings}
     rows = results.scores.loc[results.scores.index.isin(list(images)), ["group", "case"]]
     alike = rows.groupby(["group", "case"], sort=False)
     rows = rows.iloc[np.lexsort([alike.ngroup(), -alike["case"].transform("size")])]
@@ -80,6 +80,7 @@ def write_gallery(results: Results, board: Board, files: Files) -> Gallery:
         {row: _picture(images[row], files) for row in keys},
         {keys[row]: _picture(image, files) for row, image in results.case_pictures(one_row.values()).items()},
         list(one_row),
+        sum(count == len(board.standings) for count in Counter(keys.values()).values()),
     )
 
 
@@ -117,6 +118,15 @@ def confusion_matrix(counts: pd.DataFrame) -> pd.DataFrame | None:
 def commonest_confusions(counts: pd.DataFrame) -> Table:
     wrong = counts.loc[counts["truth"] != counts["predicted"], ["truth", "predicted", "count"]]
     return Table(wrong.nlargest(_LISTED, "count").rename(columns=str.capitalize))
+
+
+def _worst(board: Board, item: Standing, drawn: Collection[int]) -> list[int]:
+    """Of equally bad rows, those with pictures come first."""
+    metric = board.task.ranked_by if board.task.categorical else board.metric
+    if metric.name not in item.rows:
+        return []
+    order = np.argsort(~item.rows.index.isin(list(drawn)), kind="stable")
+    return worst_rows(board.task, metric, item.rows[[metric.name, "status"]].iloc[order])
 
 
 def _picture(image: bytes, files: Files) -> Picture:

@@ -102,6 +102,7 @@ function filter() {
   const tests = [(index) => caseName(index).toLowerCase().includes(find)];
   if (state.get("show") === "pictured") tests.push(pictureCount);
   if (state.get("show") === "failed") tests.push((index) => methods.some((method) => index in method.failures));
+  if (state.get("show") === "wrong") tests.push((index) => methods.some((method) => merit(method, index) < 0));
   for (const attribute of attributes) {
     const kinds = attribute.numeric ? { from: (a, b) => a >= +b, to: (a, b) => a <= +b } : { is: (a, b) => a === b };
     for (const [kind, holds] of Object.entries(kinds)) {
@@ -198,7 +199,8 @@ function showCase() {
   byId("case-name").textContent = caseName(index);
   byId("case-attributes").textContent = CASES.attributes
     .filter(({ values }) => values[index] !== null)
-    .map(({ name, values }) => `${name} ${values[index]}`)
+    .map(({ name, values }) => `${name}\u00a0${values[index]}`)
+    .concat(metric.title && !CASES.categorical ? [`Scores: ${metric.title}`] : [])
     .join(" · ");
   const ran = methods.filter((method) => index in method.failures || method.values.some((values) => values[index] !== null) || index in method.pictures);
   const drawnFirst = ran.toSorted((a, b) => (index in b.pictures) - (index in a.pictures));
@@ -206,7 +208,7 @@ function showCase() {
   outputs.replaceChildren(...drawnFirst.map((method) => output(method, index)));
   if (index in CASES.pictures) {
     const truth = enlarged(CASES.pictures[index], "The case's inputs and truth");
-    outputs.prepend(element("figure", {}, truth, element("figcaption", {}, outputs.dataset.legend)));
+    outputs.prepend(element("figure", { className: "truth" }, truth, element("figcaption", {}, outputs.dataset.legend)));
   }
   const undrawn = ran.length - pictureCount(index);
   byId("case-legend").hidden = !pictureCount(index);
@@ -221,7 +223,8 @@ function showCase() {
 
 /** At this density, a picture of any size grows to the style sheet's limits. */
 function enlarged(src, alt) {
-  return element("img", { srcset: `${src} 0.25x`, alt });
+  const onload = ({ target }) => target.style.setProperty("--ratio", target.naturalWidth / target.naturalHeight);
+  return element("img", { srcset: `${src} 0.25x`, alt, onload });
 }
 
 function output(method, index) {
