@@ -98,6 +98,23 @@ def test_running_out_of_memory_tries_a_new_worker_and_then_the_cpu(run_body, cap
     assert capsys.readouterr().err.count("tried on the CPU") == 1
 
 
+def test_slots_that_share_a_gpu_do_not_undo_each_others_preparations(run, write):
+    code = """
+        import time
+        import segbench
+        from fake_cuda import gpu
+
+        @segbench.method("segmentation", gpu=True)
+        def staged(template, mask):
+            gpu.launch(0.5)
+            began = time.time()
+            return lambda image: (mask, {"began": began})
+    """
+    results = run(boxes(24, group_size=8), write("staged.py", code), jobs=3, devices=0)
+    assert results.scores.prepare_seconds.sum() >= 3 * 0.5
+    assert results.extras()["began"].nunique() <= 9  # slots help each other at the end; taking turns gives 24
+
+
 def test_a_broken_context_costs_one_case(run_body):
     rows = run_body("gpu.launch(error=ASSERTION if index == 1 else 0)", count=3, jobs=1)
     assert list(rows.status) == ["ok", "error", "ok"] and "CUDA error 710" in rows.reason.iloc[1]
