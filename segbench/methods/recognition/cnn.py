@@ -6,7 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from segbench.methods.recognition.inputs import as_images, batches, training_set
+from segbench.methods.recognition.inputs import as_queries, batches, training_set
 from segbench.methods.registry import method
 from segbench.methods.running import device
 from segbench.ranges import check_real, check_whole
@@ -60,7 +60,7 @@ def cnn(
     images, labels = training_set(train_images, train_labels)
     classes, codes = np.unique(labels, return_inverse=True)
     height, breadth = map(int, np.clip(images.shape[1:], *SIDES))
-    mean, deviation = float(images.mean()), float(images.std()) or 1.0
+    mean, deviation, top = float(images.mean()), float(images.std()) or 1.0, float(images.max())
 
     def as_tensor(stack: np.ndarray) -> Any:
         resampling = cv2.INTER_AREA if max(stack.shape[1:]) > SIDES[1] else cv2.INTER_LINEAR
@@ -77,7 +77,7 @@ def cnn(
         _train(network, as_tensor(images), torch.from_numpy(codes).to(device()), count, rate, augment)
 
     def predict(test_images: Any) -> np.ndarray:
-        queries = as_images(test_images, "test images", images.shape[1:])
+        queries = as_queries(test_images, images.shape[1:], top)
         found = np.zeros(len(queries), int)
         with torch.inference_mode():
             for part in batches(len(queries), 1, 4 * BATCH):
