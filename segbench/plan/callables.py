@@ -66,7 +66,7 @@ class Snapshot:
             self.words.add(str(item))
         if item is None or isinstance(item, str | bytes | int | float | complex):
             return digest(item)
-        if isinstance(item, np.ndarray) and not item.dtype.hasobject:
+        if type(item) in (np.ndarray, np.memmap) and not item.dtype.hasobject:
             return digest(np.asarray(item))
         if id(item) in _GLOBAL_GENERATORS:
             return digest(_GLOBAL_GENERATORS[id(item)])
@@ -88,7 +88,9 @@ class Snapshot:
             yield item.__name__
         elif isinstance(item, types.CodeType):
             self.words.update(item.co_names)
-            constants = [value for value in item.co_consts if isinstance(value, str | int | float)]
+            constants = [
+                value for value in item.co_consts if not isinstance(value, types.CodeType | frozenset)
+            ]
             self.code = digest(self.code, item.co_code, item.co_names, constants)
             yield from (item.co_code, item.co_consts, item.co_names, item.co_varnames, item.co_exceptiontable)
         elif isinstance(item, type | types.FunctionType) and self._importable(item):
@@ -102,6 +104,10 @@ class Snapshot:
         elif isinstance(item, type):
             yield from (item.__name__, item.__bases__)
             yield from (pair for pair in vars(item).items() if pair[0] not in _BOOKKEEPING)
+        elif (torch := sys.modules.get("torch")) and isinstance(item, torch.storage.TypedStorage):
+            # a tensor's data pickles with its address
+            data = torch.empty(0, dtype=torch.uint8).set_(item._untyped_storage.cpu())
+            yield from (item.dtype, data.numpy())
         elif hasattr(item, "__wrapped__") and not _is_users(type(item)):
             # numba's dispatchers pickle with a random identifier
             yield from (type(item), item.__wrapped__, getattr(item, "targetoptions", None))

@@ -25,7 +25,7 @@ from segbench.tasks import TASK_NAMES, get_task
 from segbench.workers.forms import is_two_stage
 from segbench.workers.messages import Recipe, Source
 from segbench.workers.sandbox import Limits, Sandbox
-from segbench.workers.unseen import declared
+from segbench.workers.unseen import declared, is_script
 
 _FILE_KINDS = {".py": "file", ".toml": "program"}
 
@@ -180,7 +180,7 @@ class _Finder:
                 source, files=_files([read for own in reads.values() for read in own], source.place)
             )
             self._described[source.identity] = [
-                Recipe(info.name, info, {}, source, name, "", reads[name], origin)
+                Recipe(info.name, info, {}, source, name, _program_key(info, source), reads[name], origin)
                 for name, info in answer.methods.items()
             ]
         return self._described[source.identity]
@@ -231,6 +231,18 @@ def _with_weights(recipe: Recipe) -> Recipe:
         return replace(recipe, key=digest(recipe.key, commit_of(model))) if on_hub else recipe
     files = [(str(file.relative_to(path)), file_digest(file)) for file in walk(path) if file.is_file()]
     return replace(recipe, key=digest(recipe.key, files))
+
+
+def _program_key(info: MethodInfo, source: Source) -> str:
+    """What no file that a program once used would show: a further script, or another executable on the PATH.
+
+    A compiled file that appears is more likely its own product.
+    """
+    if source.kind != "program":
+        return ""
+    executable, *others = map(Path, info.depends)
+    scripts = [file.name for file in others if is_script(file) and file.suffix not in (".so", ".class")]
+    return digest(sorted(scripts), executable.is_relative_to(source.place.home) or file_digest(executable))
 
 
 def _declared(info: MethodInfo, place: Place) -> tuple[Read, ...]:

@@ -10,7 +10,7 @@ from importlib import metadata
 from pathlib import Path
 
 import segbench
-from segbench.provenance.digests import Signature, signature
+from segbench.provenance.digests import Signature, digest, signature
 
 PACKAGE = Path(segbench.__file__).parent
 _STANDARD = Path(os.__file__).parent
@@ -57,13 +57,25 @@ def versions(distributions: Iterable[str], path: Sequence[str] = ()) -> dict[str
 
 
 def version(name: str, path: Sequence[str] = ()) -> str:
-    """The version of the distribution that an import from ``path`` would get, or nothing."""
-    return "".join(re.findall(r"^Version: *(\S+)", _header(name, path), re.MULTILINE))
+    """The version of the distribution that an import from ``path`` would get, or nothing.
+
+    One that was installed from a folder or from Git keeps its number through edits, so a digest is added.
+    """
+    number = "".join(re.findall(r"^Version: *(\S+)", _header(name, path), re.MULTILINE))
+    source = _text(name, path, "direct_url.json")
+    if not re.search(r'"(dir|vcs)_info"', source) or "conda" in _text(name, path, "INSTALLER"):
+        return number
+    modules = re.findall(r"^\w.*\.py,\w+=[\w-]+", _text(name, path, "RECORD"), re.MULTILINE)
+    return f"{number}+{digest(sorted(modules))[:8]}"
 
 
 def _header(name: str, path: Sequence[str]) -> str:
+    return _text(name, path, "METADATA").partition("\n\n")[0]
+
+
+def _text(name: str, path: Sequence[str], file: str) -> str:
     found = next(iter(metadata.distributions(name=name, path=[*path, *sys.path])), None)
-    return ((found and found.read_text("METADATA")) or "").partition("\n\n")[0]
+    return (found and found.read_text(file)) or ""
 
 
 @lru_cache(maxsize=1024)

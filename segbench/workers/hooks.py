@@ -133,6 +133,10 @@ class Listener:
         if not (caller and "importlib" in caller.f_globals.get("__name__", "")):
             self._file("list", path or os.curdir, caller)
 
+    def _removed(self, caller: FrameType | None, path: Any, folder: int) -> None:
+        if folder < 0:  # `shutil.rmtree` gives bare names within an open folder, not the working one
+            self._file("write", path, caller)
+
     def _changed(self, caller: FrameType | None, *arguments: Any) -> None:
         for path in arguments:
             if isinstance(path, str | bytes | os.PathLike):
@@ -177,7 +181,8 @@ _HANDLERS: dict[str, Any] = {
     "sqlite3.connect": lambda listener, caller, path: listener._file("update", path, caller),
     "ctypes.dlopen": lambda listener, caller, path: path and listener._file("read", path, caller),
     **dict.fromkeys(["os.listdir", "os.scandir"], Listener._listed),
-    **dict.fromkeys(["os.rename", "os.remove", "os.mkdir", "os.truncate"], Listener._changed),
+    **dict.fromkeys(["os.rename", "os.mkdir", "os.truncate"], Listener._changed),
+    "os.remove": Listener._removed,
     **dict.fromkeys(["subprocess.Popen", "os.system"], Listener._started),
     "import": Listener._imported,
     "exec": Listener._executed,

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from segbench.provenance.digests import Signature, signature
@@ -68,7 +69,8 @@ class Tracker:
         self._add([place.read("python", "Python")] if in_python else [])
 
     def reads(self, start: int = 0) -> tuple[Read, ...]:
-        return tuple(self._reads)[start:] if start < len(self._reads) else ()
+        """Those from ``start`` on, in a time that does not grow with the earlier ones."""
+        return tuple(islice(reversed(self._reads), len(self._reads) - start))[::-1]
 
     def __len__(self) -> int:
         return len(self._reads)

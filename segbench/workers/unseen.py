@@ -12,12 +12,12 @@ from segbench.provenance.libraries import is_library, is_users
 from segbench.provenance.reads import Place, walk
 from segbench.workers.hooks import NEVER, Event
 
-#: Functions that open files in C, C++ or Rust, and those that only ask whether a file is there.
+#: Functions that open files in C, C++ or Rust, and those that only ask if or where a file is.
 _NATIVE = re.compile(
     r"subprocess|imread\w*|imwrite|readNet\w*|readOpticalFlow|CascadeClassifier|FileStorage|VideoCapture|File"
     r"|ReadImage|InferenceSession|load_file|safe_open|from_pretrained|load_model|load_weights|jit|read_parquet"
 )
-_EXISTENCE_TESTS = {"exists", "is_file", "isfile"}
+_PATH_QUERIES = {"exists", "is_file", "isfile", "resolve", "realpath", "readlink"}
 _FILE_NAME = re.compile(r"[^\n\0*?{}%]*\w\.(?!(?:log|out|tmp)$)[A-Za-z]\w{0,11}")
 _SCRIPTS = re.compile(
     r"\.(py|pl|pm|m|p|r|jl|sh|bash|awk|rb|lua|js|mjs|tcl|ijm|groovy|jar|class|so|dylib|mex\w+)"
@@ -45,7 +45,7 @@ class Guesser:
         before, texts = (self.native, self._asks, self._copies_variables), set()
         for verb, word, _ in events:
             self.native |= verb == "name" and bool(_NATIVE.fullmatch(word))
-            self._asks |= verb == "name" and word in _EXISTENCE_TESTS
+            self._asks |= verb == "name" and word in _PATH_QUERIES
             self._copies_variables |= verb == "environment"
             if verb in ("text", "variable"):
                 texts.add(word if verb == "text" else environment.get(word, ""))
@@ -59,7 +59,9 @@ class Guesser:
             for path in self._paths(text):
                 if _FILE_NAME.fullmatch(text) and not os.path.isdir(path):
                     # A file that is there, and that only Python's own functions could open, will be heard.
-                    found += [("unseen", path, signature(path))] if self.native or not _size(path) else []
+                    # A link may be heard only under its target's name.
+                    unheard = self.native or not _size(path) or os.path.islink(path)
+                    found += [("unseen", path, signature(path))] if unheard else []
                 elif self.native and os.path.isdir(path):
                     entries = list(islice(walk(Path(path)), _MODEL_ENTRIES + 1))
                     small = len(entries) <= _MODEL_ENTRIES

@@ -122,7 +122,7 @@ class Worker:
             if source.kind != "builtin" and self._tracker is None:
                 top = source.target.partition(".")[0] if source.kind == "module" else ""
                 files = find_files(top, [*source.place.path, *sys.path]) if top else []
-                own = "".join(str(file).removesuffix("__init__.py") for file in files)
+                own = "".join(str(file).removesuffix("__init__.py") for file in files) or source.place.file
                 self._tracker = Tracker(
                     source.place, own=own, scratch=self._scratch, in_python=source.kind != "program"
                 )

@@ -69,6 +69,18 @@ def test_the_scripts_in_its_folder_count_and_its_log_does_not(run, write, tmp_pa
     assert computed == [2, 0, 2, 2]
 
 
+def test_a_further_script_and_another_executable_on_the_path_count(run_here, write, tmp_path, monkeypatch):
+    write("tool/a.sh", "")
+    file = program(tmp_path / "tool", "segmentation", ["my-copy", "{mask}", "{output}"])
+    computed = []
+    for build, added in [(1, "a.sh"), (1, "Made.class"), (2, "a.sh"), (2, "b.sh")]:
+        write(f"v{build}/my-copy", f'#!/bin/sh\ncp "$1" "$2" # {build}').chmod(0o700)
+        monkeypatch.setenv("PATH", str(tmp_path / f"v{build}"), prepend=":")
+        write(f"tool/{added}", "")
+        computed.append(run_here(boxes(1), file).computed)
+    assert computed == [1, 0, 1, 1]
+
+
 def test_awk_labels_a_batch(tmp_path):
     brightness = (
         'BEGIN { print "case,label" > out } NR > 1 { print NR - 2 "," ($1 > 0.5 ? "on" : "off") > out }'

@@ -15,6 +15,7 @@ import pytest
 import segbench
 from segbench.plan.callables import Snapshot
 from segbench.plan.recipes import resolve
+from segbench.provenance import libraries
 from segbench.provenance.libraries import PACKAGE
 from segbench.store.database import reading
 from tests.runner.toys import boxes, shades
@@ -146,6 +147,28 @@ def test_what_a_method_writes_does_not_make_it_run_again(run, method, tmp_path, 
     assert not any(record.outdated for record in segbench.load_results("out").methods.values())
 
 
+def test_deleting_a_temporary_copy_is_no_write_to_the_file(run_here, method, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    copying = "with tempfile.TemporaryDirectory() as t: VALUE = int(open(shutil.copy('w.txt', t)).read())"
+    for number in (1, 2):
+        write("w.txt", str(number))
+        assert value(run_here(boxes(1), method("import shutil", copying))) == number
+
+
+def test_a_link_that_is_resolved_and_then_turned_to_another_file_counts(run_here, method, write, tmp_path):
+    file, link = method("VALUE = int((HERE / 'latest.txt').resolve().read_text())"), tmp_path / "latest.txt"
+    for number in (1, 2):
+        link.unlink(missing_ok=True)
+        link.symlink_to(write(f"epoch{number}.txt", str(number)))
+        assert value(run_here(boxes(1), file)) == number
+
+
+def test_a_method_s_file_counts_even_among_installed_libraries(run_here, write):
+    for number in (1, 2):
+        file = write("site-packages/mine.py", METHOD.format(top=f"VALUE = {number}", inside=""))
+        assert value(run_here(boxes(1), file)) == number
+
+
 def test_weights_that_a_method_once_fetched_count_but_may_be_cleared(run_here, method, tmp_path):
     file = method(inside="w = HERE / 'w.txt'; w.exists() or w.write_text('1'); VALUE = int(w.read_text())")
     run_here(boxes(2), file)
@@ -198,6 +221,21 @@ def test_a_library_counts_by_its_version_wherever_it_is_installed(run, method, w
     assert results.methods["boxes", "mine"].libraries == {"numpy": np.__version__, "toy-kit": "1.0"}
     with reading(results.folder) as store:
         assert "part" not in str(store.query("SELECT * FROM reads"))
+
+
+def test_a_library_installed_from_a_folder_counts_by_its_code(write, tmp_path):
+    write("toy-1.dist-info/METADATA", "Name: toy\nVersion: 0.1")
+    found = []
+    for source, module, script in [
+        ("dir", "a", "a"),
+        ("dir", "a", "b"),
+        ("vcs", "b", "a"),
+        ("archive", "b", "a"),
+    ]:
+        write("toy-1.dist-info/direct_url.json", f'{{"{source}_info": {{}}}}')
+        write("toy-1.dist-info/RECORD", f"../bin/toy.py,sha256={script},1\ntoy/a.py,sha256={module},1")
+        found.append(libraries.version("toy", [str(tmp_path)]))
+    assert found[0] == found[1] != found[2] != found[3] == "0.1"
 
 
 def test_an_upgrade_of_segbench_reruns_only_what_uses_its_changed_methods(method, write, tmp_path):
@@ -273,6 +311,23 @@ def test_the_state_of_a_user_s_wrapper_is_in_the_key():
             self.__wrapped__, self.factor = abs, factor
 
     assert Snapshot(Scaled(1), "").key != Snapshot(Scaled(2), "").key
+
+
+def test_a_network_in_memory_is_keyed_by_its_weights():
+    torch = pytest.importorskip("torch")
+
+    def key(seed):
+        torch.manual_seed(seed)
+        held.append(torch.nn.Linear(2, 2).to(torch.bfloat16))
+        return Snapshot(held[-1], "").key
+
+    held = []
+    assert key(0) == key(0) != key(1)
+
+
+def test_an_array_s_mask_is_in_the_key_and_a_tuple_in_the_code():
+    assert len({Snapshot(partial(print, np.ma.array([1], mask=m)), "").key for m in (True, False)}) == 2
+    assert Snapshot(lambda: np.ones((3, 3)), "").code != Snapshot(lambda: np.ones((5, 5)), "").code
 
 
 def test_functions_imported_from_a_global_generator_are_seeded(run):
