@@ -132,7 +132,7 @@ def run(
         "seed": seed,
         "seeds": seeds,
         "threads": threads,
-        "timeout": timeout,
+        "timeout": timeout if timeout < math.inf else None,  # SQLite reads only strict JSON
         "backend": type(backend).__name__.lower(),
     }
     chosen = range(int(seed), int(seed + seeds))
@@ -236,8 +236,13 @@ def _plan(datasets: Any, methods: Any, environment: dict[str, str]) -> list[tupl
     if suite:
         datasets = [name for task in BUILTIN_TASKS for name in get_task(task).quick_datasets]
     opened = {}
-    for dataset in map(open_dataset, datasets if isinstance(datasets, list | tuple) else [datasets]):
-        opened[dataset.task, dataset.name, dataset.origin] = dataset
+    specs: dict[tuple[str, str, str], Any] = {}
+    for spec in datasets if isinstance(datasets, list | tuple) else [datasets]:
+        dataset = open_dataset(spec)
+        key = dataset.task, dataset.name, dataset.origin
+        if specs.setdefault(key, spec) is not spec and not isinstance(spec, str | os.PathLike):
+            raise InputError(f"two datasets are called {dataset.name!r}. Give one another name=.")
+        opened[key] = dataset
     tasks = {task for task, _, _ in opened}
     if _are_usual(methods):
         recipes = [

@@ -61,14 +61,14 @@ def sweep(
         recipe.name: {key: recipe.settings.get(key, recipe.info.parameters[key].default) for key in values}
         for recipe in recipes
     }
-    variants = {title: Variant(method, chosen) for title, chosen in settings.items()}
 
     quiet: dict[str, Any] = {"report": False} if test_set else {}
-    dev = run(dev_set, list(variants.values()), out=out, **options | quiet)
+    dev = run(dev_set, [Variant(method, chosen) for chosen in settings.values()], out=out, **options | quiet)
     boards = leaderboards(dev)
     if not boards or not boards[0].ranked:
         raise InputError(f"{dev_set.name} has no truth to rank by, so no setting can be picked.")
-    pick = variants[boards[0].ranked[0].method]
+    settings = {shown: settings[record.given] for (_, shown), record in dev.methods.items()}
+    pick = Variant(method, settings[boards[0].ranked[0].method])
     tested = run(test_set, pick, out=out, **options) if test_set else None
     with lock(dev.folder):
         return write_sweep(name, settings, boards[0], dev, tested)

@@ -73,7 +73,11 @@ def evaluate(
         pairings = _choose_cases(feeds, _pair(store, feeds, running, options.seeds, progress), options)
         feeds = [feed for feed in feeds if feed in idle or any(pairing.feed is feed for pairing in pairings)]
         notes = size_warning(pairings)
-        changes = [f"{p.name} has a new version: {p.version.why_new}." for p in pairings if p.version.why_new]
+        changes = [
+            f"{p.name} has a new version: {p.version.why_new}."
+            for p in pairings
+            if p.version.why_new and (p.contender.runs or p.feed.ledger.previous_entry(p.name, p.version.id))
+        ]
         for line in (*changes, *notes):
             progress.say_once(line)
         sizes = [p.feed.total and p.feed.total * len(p.seeds) for p in pairings]

@@ -73,6 +73,7 @@ class Feed:
     changed : for each case whose inputs or truth are not what they were, which of the two.
     metric_names : those of the task's metrics and of users', from this run and earlier ones.
     rescored : how many stored outcomes were scored again.
+    unscorable : those that should have been, but whose predictions are pruned.
     old_reading : how the dataset's files were last read, if that was otherwise.
     """
 
@@ -93,6 +94,7 @@ class Feed:
         self.registered: dict[int, Registered] = {}
         self.changed: dict[int, str] = {}
         self.rescored = 0
+        self.unscorable: set[int] = set()
         self._supports: list[tuple[Support, str]] = []
         self._kept: list[list[Batch]] | None = None
         self._budget, self._kept_bytes = Budget(), 0
@@ -190,15 +192,13 @@ class Feed:
                 earlier and self.scorer.is_covered_by(ledger.scorer(earlier.scorer))
             ):
                 continue
-            if ledger.can_be_scored(latest.outcome):
-                self.rescored += 1
-                if not self.dry:
-                    ledger.add_score(
-                        registered.id,
-                        *key,
-                        latest.outcome,
-                        *self.scorer.rescore(ledger, latest.outcome, sample, earlier),
-                    )
+            if not ledger.can_be_scored(latest.outcome):
+                self.unscorable.add(latest.outcome)
+                continue
+            self.rescored += 1
+            if not self.dry:
+                scored = self.scorer.rescore(ledger, latest.outcome, sample, earlier)
+                ledger.add_score(registered.id, *key, latest.outcome, *scored)
 
     def _digests(self, sample: Sample) -> tuple[str, str, str]:
         """The support's digest is taken once as long as cases hold the very same arrays."""

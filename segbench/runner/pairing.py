@@ -98,7 +98,8 @@ class Pairing:
         if self.force or not self.contender.runs:
             return "asked for"
         shown = ledger.scored_outcome(case.id, self.entry, seed) if self.entry else None
-        if shown and self._is_valid(shown, key) and self.entry in ledger.shown:  # and so it was rescored
+        rescored = shown and self.entry in ledger.shown and shown.id not in self.feed.unscorable
+        if shown and rescored and self._is_valid(shown, key):
             self._show()
             return ""
         candidates = ledger.successes(case.inputs, seed, self.version.valid)
@@ -106,7 +107,7 @@ class Pairing:
             if self._is_valid(stored, key) and self._link(stored, batch, index, case, seed, stored is shown):
                 return ""
         if any(self._is_valid(stored, key) for stored in candidates):
-            return "its prediction was pruned, and the truth has changed"
+            return "its prediction was pruned, and the truth or a metric has changed"
         if shown:
             return "failed before" if shown.status != "ok" else "in a batch with other cases than before"
         if self.feed.changed.get(case.id) == "inputs":
@@ -130,7 +131,7 @@ class Pairing:
         """Give this entry a score of the outcome, if there can be one."""
         ledger, scorer = self.feed.ledger, self.feed.scorer
         earlier, scorable = ledger.score_of(stored.id, case.truth), ledger.can_be_scored(stored.id)
-        if earlier and (scorer.is_covered_by(ledger.scorer(earlier.scorer)) or not scorable):
+        if earlier and scorer.is_covered_by(ledger.scorer(earlier.scorer)):
             if linked and earlier.entry == self.entry:
                 self._show()
                 return True
@@ -181,7 +182,10 @@ class Pairing:
         with self._lock:
             if not self._is_shown:
                 contender, ledger = self.contender, self.feed.ledger
-                record = {"given": contender.name, "origin": contender.origin, "seeds": list(self.seeds)}
+                seeds, earlier = list(self.seeds), self._old_record.get("seeds", ())
+                if self.feed.chosen is not None and len(earlier) > 1:  # a short try does not undo a mean
+                    seeds = sorted({*seeds, *earlier})
+                record = {"given": contender.name, "origin": contender.origin, "seeds": seeds}
                 record |= {"folder": str(ledger.store.folder.resolve())} | contender.record(
                     bool(self._old_record)
                 )

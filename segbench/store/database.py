@@ -155,7 +155,9 @@ def column_value(value: Any) -> Any:
     def plain(item: Any) -> Any:
         return item.tolist() if hasattr(item, "tolist") else str(item)
 
-    return json.dumps(value, separators=(",", ":"), default=plain) if isinstance(value, Mapping) else value
+    if not isinstance(value, Mapping):
+        return value
+    return json.dumps(value, separators=(",", ":"), default=plain, skipkeys=True)
 
 
 def _rebuild(folder: Path) -> None:
@@ -239,6 +241,10 @@ def _explained(folder: Path) -> Iterator[None]:
     file = folder / STORE_NAME
     try:
         yield
+    except UnicodeEncodeError as error:
+        if error.encoding != "utf-8":
+            raise
+        raise InputError(f"the name {error.object!a} is not valid UTF-8. Rename that file.") from None
     except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
         name = getattr(error, "sqlite_errorname", "")
         if name.endswith(("LOCK", "_SHMOPEN", "_SHMMAP", "NOLFS")):

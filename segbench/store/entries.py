@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from segbench.provenance.reads import Place
 from segbench.store.database import Row, Store
-from segbench.store.names import origin_of
+from segbench.store.names import origin_of, place_of
 from segbench.store.records import MethodRecord
 from segbench.store.versions import all_writes, describe_changes, reads_of
 
@@ -35,8 +35,7 @@ def read_entries(store: Store, wanted: Collection[int]) -> dict[int, Entry]:
     for row in (row for row in rows if row["id"] in wanted):
         record = row["record"] | {"key": row["code"]}
         if "place" in record:
-            place = Place(**record["place"] | {"path": tuple(record["place"]["path"])})
-            place = place.moved_with(record["folder"], str(store.folder.resolve()))
+            place = place_of(store, record)
             if (row["version"], place) not in checked:
                 reads = reads_of(store, row["version"])
                 libraries = {read.name: read.fingerprint for read in reads if read.kind == "library"}

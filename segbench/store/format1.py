@@ -14,7 +14,7 @@ _METRICS = {
 }
 _SEED = "coalesce(json_extract(r.record, '$.seed'), 0)"
 _VIEWS = {
-    "runs": "SELECT id, record FROM {old}.runs",
+    "runs": "SELECT id, replace(record, 'Infinity', 'null') AS record FROM {old}.runs",
     "machines": "SELECT id, name FROM {old}.machines",
     "cases": """SELECT id, dataset, "group", name, inputs, truth, 1 AS current, position, support, attributes
         FROM {old}.cases""",
@@ -25,12 +25,12 @@ _VIEWS = {
         record FROM {old}.entries""",
     "outcomes": f"""SELECT o.id, v.version, 0 AS reads, inputs, {_SEED} AS seed, batch, run, machine, status,
             seconds, prepare_seconds, label, protocol, reason, traceback, '' AS output
-        FROM {{old}}.outcomes o JOIN {{old}}.cases c ON c.id = o."case" JOIN {{old}}.runs r ON r.id = run
+        FROM {{old}}.outcomes o JOIN {{old}}.cases c ON c.id = o."case" JOIN temp.runs r ON r.id = run
         JOIN temp.entries v ON v.id = entry""",
     "predictions": "SELECT outcome, outcome AS array, extras FROM {old}.predictions",
     "arrays": "SELECT outcome AS id, NULL AS digest, array AS content FROM {old}.predictions",
     "scores": f"""SELECT o.id, "case", entry, {_SEED} AS seed, o.id AS outcome, 1 AS scorer, metrics
-        FROM {{old}}.outcomes o JOIN {{old}}.runs r ON r.id = run""",
+        FROM {{old}}.outcomes o JOIN temp.runs r ON r.id = run""",
     "measures": """SELECT 0 AS "case", 0 AS outcome, '' AS name, 0 AS version, 0 AS value, '' AS problem
         WHERE 0""",
     "pictures": "SELECT outcome AS score, image FROM {old}.pictures",

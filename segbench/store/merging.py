@@ -12,6 +12,7 @@ from segbench.provenance.reads import STORE_NAME
 from segbench.store.additions import add_measures, joined_published, measures_of
 from segbench.store.database import Row, Store, reading, writing
 from segbench.store.ledger import add_array
+from segbench.store.names import relocated
 from segbench.store.records import DatasetRecord
 from segbench.store.schema import SHOWN_ENTRIES
 from segbench.store.versions import reads_of
@@ -34,7 +35,8 @@ class Part:
 def merge(parts: Sequence[Part], folder: Path, *, predictions: bool = True) -> None:
     """Add all of the parts to a folder whose lock is held, or, if one does not fit, none.
 
-    What the folder shows stays, except that a success takes the place of the same method's failure.
+    What the folder shows stays, except that a success takes the place of the same method's failure, and
+    that further seeds of it join its mean.
     """
     new = not (folder / STORE_NAME).exists()
     try:
@@ -79,7 +81,9 @@ class _Copy:
         shown = {entry for (entry,) in self._part.query(SHOWN_ENTRIES)}
         for row in self._part.rows("SELECT * FROM datasets ORDER BY name"):
             try:
-                dataset = self._dataset(row["name"], row["record"])
+                dataset = self._dataset(
+                    row["name"], relocated(self._part, row["record"], self._target.folder)
+                )
                 self._add_cases(row["id"], dataset)
             except _Conflict as conflict:
                 raise InputError(
@@ -95,7 +99,12 @@ class _Copy:
                         entry, twin if twin and entry is newest else self._entry(entry, dataset, name)
                     )
                 if twin:
-                    self._target.update("entries", twin, {"used": self._next_use()})
+                    self._show_with_seeds(twin, newest["record"].get("seeds", ()))
+
+    def _show_with_seeds(self, entry: int, seeds: Sequence[int]) -> None:
+        record = self._target.rows("SELECT record FROM entries WHERE id = ?", entry)[0]["record"]
+        record["seeds"] = sorted({*record.get("seeds", ()), *seeds})
+        self._target.update("entries", entry, {"used": self._next_use(), "record": record})
 
     def _version(self, row: Row) -> int:
         reads = reads_of(self._part, row["id"])
@@ -208,7 +217,8 @@ class _Copy:
         held = self._target.value(
             "SELECT id FROM entries WHERE dataset = ? AND name = ? AND version = ?", *row.values()
         )
-        record = entry["record"] | ({} if name == entry["name"] else {"given": name})
+        record = relocated(self._part, entry["record"], self._target.folder)
+        record |= {} if name == entry["name"] else {"given": name}
         return held or self._target.insert("entries", row | {"used": self._next_use(), "record": record})
 
     def _add_scores(self, entry: Row, home: int) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 
@@ -17,6 +18,20 @@ Content = tuple[str, str, str, str]
 def origin_of(store: Store, record: Row) -> str:
     """Where a stored dataset or method is now, if it has moved along with the result folder."""
     return follow(record.get("origin", ""), record.get("folder", ""), str(store.folder.resolve()))
+
+
+def place_of(store: Store, record: Row) -> Place:
+    """Likewise, where a stored method would run now."""
+    place = Place(**record["place"] | {"path": tuple(record["place"]["path"])})
+    return place.moved_with(record["folder"], str(store.folder.resolve()))
+
+
+def relocated(store: Store, record: Row, folder: Path) -> Row:
+    """A stored dataset's or method's record as another result folder must hold it, to mean the same files."""
+    if "folder" not in record:
+        return record
+    paths: Row = {"origin": origin_of(store, record), "folder": str(folder.resolve())}
+    return record | paths | ({"place": asdict(place_of(store, record))} if "place" in record else {})
 
 
 def claim_dataset(

@@ -97,6 +97,7 @@ class MethodRecord:
     seeds : those that its scores are the mean of.
     outdated : what has changed since it ran, if anything has.
     reading : how saved predictions were read.
+    given : the name that it ran by, which its row lacks if it was renamed or has a namesake.
     """
 
     key: str
@@ -110,6 +111,7 @@ class MethodRecord:
     seeds: tuple[int, ...] = (0,)
     outdated: str = ""
     reading: str = ""
+    given: str = ""
 
     @classmethod
     def decode(cls, record: dict[str, Any]) -> "MethodRecord":

@@ -11,7 +11,8 @@ _ORPHANS = {
     "cases": "dataset NOT IN (SELECT id FROM datasets)",
     "scores": 'entry NOT IN (SELECT id FROM entries) OR "case" NOT IN (SELECT id FROM cases)',
     "pictures": "score NOT IN (SELECT id FROM scores UNION SELECT -id FROM cases)",
-    "measures": '("case", outcome) NOT IN (SELECT "case", outcome FROM scores)',
+    "measures": """NOT EXISTS (SELECT 1 FROM scores s
+        WHERE s."case" = measures."case" AND s.outcome = measures.outcome)""",
     "outcomes": "id NOT IN (SELECT outcome FROM scores)",
     "predictions": "outcome NOT IN (SELECT id FROM outcomes)",
     "arrays": "id NOT IN (SELECT array FROM predictions)",
@@ -61,8 +62,8 @@ def rename(store: Store, old: str, new: str) -> None:
         raise InputError("the new name must not be empty.")
     if store.value(f"SELECT 1 FROM {table} WHERE name = ?", new):
         raise InputError(f"{store.folder} has results called {new!r} already. Remove or rename those first.")
-    given = "json_insert(record, '$.given', name)"
-    store.query(f"UPDATE {table} SET record = {given}, name = ? WHERE name = ?", new, old)
+    for row in store.rows(f"SELECT id, record FROM {table} WHERE name = ?", old):
+        store.update(table, row["id"], {"name": new, "record": {"given": old} | row["record"]})
 
 
 def prune(store: Store) -> None:

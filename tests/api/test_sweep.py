@@ -64,3 +64,10 @@ def test_a_wrong_grid_is_refused_before_anything_runs(sweep, tmp_path, grid, mes
     with pytest.raises(segbench.InputError, match=message):
         sweep(moved("dev", 2), shift, grid)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_setting_whose_row_was_renamed_can_be_picked(sweep, run_here, tmp_path):
+    run_here(moved("dev", 2), partial(shift, dx=2), out=tmp_path)
+    segbench.rename(tmp_path, "shift:dx=2", "ours")
+    result = sweep(moved("dev", 2), shift, {"dx": [1, 2]})
+    assert (result.best, result.pick) == ({"dx": 2}, "ours")

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
 import segbench
 from segbench import InputError
+from segbench.tasks import get_task
 from tests.runner.toys import boxes, method_file
 
 
@@ -42,6 +45,15 @@ def test_pruned_predictions_leave_scores_that_are_reused_until_the_truth_changes
     edited = boxes(edit=lambda index, image, truth: truth.fill(True) if index == 0 else None)
     assert "pruned" in run_here(edited, "copy-mask", dry_run=True).notes[0]
     assert run_here(edited, "copy-mask").computed == 1
+
+
+def test_a_new_version_of_a_metric_reruns_what_was_pruned(folder, run_here, monkeypatch):
+    segbench.prune(folder, predictions=True)
+    task = get_task("segmentation")
+    monkeypatch.setattr(task, "metrics", (replace(task.metrics[0], version=99), *task.metrics[1:]))
+    again = run_here(boxes(), "copy-mask")
+    assert again.computed == 4 and again.scores["jaccard"].notna().all()
+    assert run_here(boxes(), "copy-mask").computed == 0
 
 
 def test_remove_takes_one_name_and_rewrites_the_report(folder, run_here):

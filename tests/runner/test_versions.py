@@ -6,6 +6,7 @@ import pytest
 import segbench
 from segbench.reports.leaderboard import leaderboards
 from segbench.runner import feed, notes, pairing
+from segbench.store.merging import Part, merge
 from tests.runner.toys import boxes, method_file, shades
 
 EXACT = "image[..., 1] > 0.5"
@@ -63,6 +64,14 @@ def test_seeds_stand_side_by_side_with_their_mean_and_spread(run_here, mine):
     table = (both.folder / "tables/boxes.leaderboard.md").read_text()
     assert f"{means.mean():.3f} ± {means.std(ddof=1):.3f}" in table
     assert len((both.folder / "scores.csv").read_text().splitlines()) == 5
+
+
+def test_merged_seeds_join_the_mean_and_a_short_try_leaves_it(run_here, tmp_path):
+    first, second = (run_here(boxes(), "copy-mask", seed=n, out=tmp_path / str(n)).folder for n in (0, 1))
+    merge([Part(second, second)], first)
+    for options in ({"dry_run": True}, {"cases": "001"}, {"limit": 1, "seed": 7}):
+        run_here(boxes(), "copy-mask", out=first, **options)
+        assert segbench.load_results(first).methods["boxes", "copy-mask"].seeds == (0, 1)
 
 
 def test_a_failure_under_one_seed_is_a_failure_of_the_row(run_here):

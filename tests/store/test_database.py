@@ -107,3 +107,17 @@ def test_flows_shrink_and_equal_predictions_are_stored_once(run_here):
     folder = run_here(boxes(20), "copy-mask").folder
     with database.reading(folder) as store:
         assert store.value("SELECT count(*) FROM arrays") == 1
+
+
+def test_values_that_json_lacks_leave_the_folder_usable(run_here):
+    def odd(template, mask, image, *, most=np.inf, least=np.nan, table={(0, 1): 2}):  # noqa: B006
+        return mask
+
+    folder = run_here(boxes(1), odd, timeout=np.inf).folder
+    segbench.rename(folder, "odd", "even")
+    assert run_here(boxes(1), odd).reused == 1 and list(segbench.results(folder).table["method"]) == ["even"]
+
+
+def test_a_name_that_is_not_utf8_gets_a_message(run_here):
+    with pytest.raises(segbench.InputError, match="not valid UTF-8"):
+        run_here(boxes(1), {b"caf\xe9".decode(errors="surrogateescape"): "copy-mask"})

@@ -128,3 +128,12 @@ def test_the_published_results_merge_with_a_fresh_run(run_here, tmp_path):
         merge([Part(published, published), Part(fresh.folder, fresh.folder)], tmp_path / "merged")
     methods = segbench.load_results(tmp_path / "merged").methods
     assert {("digits", "mine"), ("digits", "idm"), ("deform", "still"), ("deform", "arap")} <= methods.keys()
+
+
+def test_a_run_without_a_timeout_is_read_and_migrated(old, run_here):
+    folder, expected = old("plain")
+    with closing(sqlite3.connect(folder / "results.sqlite", isolation_level=None)) as connection:
+        connection.execute('UPDATE runs SET record = \'{"limit": null, "timeout": Infinity, "seed": 3}\'')
+    assert_whole(segbench.load_results(folder), expected)
+    run_here(boxes(), "copy-mask", out=folder)
+    assert_whole(segbench.load_results(folder), expected)

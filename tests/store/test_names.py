@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import segbench
+from segbench.store.merging import Part, merge
 from tests.runner.toys import boxes, method_file
 
 
@@ -89,3 +90,19 @@ def test_two_sets_of_saved_predictions_never_share_a_row(data, tmp_path):
     assert list(
         segbench.results(tmp_path / "out").table.query("method == 'n' and dataset == 'first'")["cases"]
     ) == [1, 4]
+
+
+def test_two_datasets_in_memory_cannot_share_a_name(run_here):
+    with pytest.raises(segbench.InputError, match="two datasets are called 'boxes'"):
+        run_here([boxes(2), boxes(3)], "copy-mask")
+
+
+def test_a_merged_row_is_checked_against_its_own_file_and_not_a_namesake(run_here, tmp_path):
+    folders = [
+        run_here(boxes(1), method_file(tmp_path / name / "mine.py", body), out=tmp_path / name / "out").folder
+        for name, body in [("a", "mask"), ("b", "~mask")]
+    ]
+    merge([Part(folders[1], folders[1])], folders[0])
+    assert [record.outdated for record in segbench.load_results(folders[0]).methods.values()] == ["", ""]
+    method_file(tmp_path / "b/mine.py", "None")
+    assert segbench.load_results(folders[0]).methods["boxes", "mine (out)"].outdated
