@@ -12,12 +12,14 @@ from segbench.provenance.libraries import is_library, is_users
 from segbench.provenance.reads import Place, walk
 from segbench.workers.hooks import NEVER, Event
 
-#: Functions that open files in C, C++ or Rust, and those that only ask if or where a file is.
+#: Functions that open files in C, C++ or Rust, and those that only ask whether a file is there.
 _NATIVE = re.compile(
     r"subprocess|imread\w*|imwrite|readNet\w*|readOpticalFlow|CascadeClassifier|FileStorage|VideoCapture|File"
     r"|ReadImage|InferenceSession|load_file|safe_open|from_pretrained|load_model|load_weights|jit|read_parquet"
 )
-_PATH_QUERIES = {"exists", "is_file", "isfile", "resolve", "realpath", "readlink"}
+_EXISTENCE_TESTS = {"exists", "is_file", "isfile"}
+#: After these, a link is opened under its target's name.
+_RESOLVERS = {"resolve", "realpath", "readlink"}
 _FILE_NAME = re.compile(r"[^\n\0*?{}%]*\w\.(?!(?:log|out|tmp)$)[A-Za-z]\w{0,11}")
 _SCRIPTS = re.compile(
     r"\.(py|pl|pm|m|p|r|jl|sh|bash|awk|rb|lua|js|mjs|tcl|ijm|groovy|jar|class|so|dylib|mex\w+)"
@@ -36,31 +38,31 @@ class Guesser:
 
     def __init__(self, place: Place) -> None:
         self._place = place
-        self.native = self._asks = self._copies_variables = False
+        self.native = self._asks = self._resolves = self._copies_variables = False
         self._texts: set[str] = set()
         self._budget = _MOST_FILES
 
     def guesses(self, events: Iterable[Event], environment: Mapping[str, str]) -> list[Event]:
         """What may have been read, given the latest events."""
-        before, texts = (self.native, self._asks, self._copies_variables), set()
+        before, texts = (self.native, self._asks, self._resolves, self._copies_variables), set()
         for verb, word, _ in events:
             self.native |= verb == "name" and bool(_NATIVE.fullmatch(word))
-            self._asks |= verb == "name" and word in _PATH_QUERIES
+            self._asks |= verb == "name" and word in _EXISTENCE_TESTS
+            self._resolves |= verb == "name" and word in _RESOLVERS
             self._copies_variables |= verb == "environment"
             if verb in ("text", "variable"):
                 texts.add(word if verb == "text" else environment.get(word, ""))
-        same = before == (self.native, self._asks, self._copies_variables)
+        same = before == (self.native, self._asks, self._resolves, self._copies_variables)
         fresh = sorted(texts - self._texts if same else texts | self._texts)
         self._texts |= texts
         found: list[Event] = []
         if self._copies_variables:
             found += [("prefix", text, None) for text in fresh if re.fullmatch(r"[A-Z][A-Z0-9_]{2,}", text)]
-        for text in fresh if self.native or self._asks else ():
+        for text in fresh if self.native or self._asks or self._resolves else ():
             for path in self._paths(text):
                 if _FILE_NAME.fullmatch(text) and not os.path.isdir(path):
                     # A file that is there, and that only Python's own functions could open, will be heard.
-                    # A link may be heard only under its target's name.
-                    unheard = self.native or not _size(path) or os.path.islink(path)
+                    unheard = self.native or (self._asks and not _size(path)) or os.path.islink(path)
                     found += [("unseen", path, signature(path))] if unheard else []
                 elif self.native and os.path.isdir(path):
                     entries = list(islice(walk(Path(path)), _MODEL_ENTRIES + 1))

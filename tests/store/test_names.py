@@ -84,7 +84,7 @@ def test_two_sets_of_saved_predictions_never_share_a_row(data, tmp_path):
     first, second = data("first"), data("second", count=2)
     score(first, "a"), score(first, "b", limit=1), score(second, "c")
     assert boards(tmp_path / "out") == {("first", "n"): 4, ("first", "n (b)"): 1, ("second", "n"): 2}
-    shutil.copy(tmp_path / "a/g1/003.png", tmp_path / "a/g0/000.png")
+    shutil.copy(tmp_path / "a/g0/000.png", tmp_path / "a/g1/003.png")
     assert score(first, "a", limit=1).scores["jaccard"].item() < 1
     assert boards(tmp_path / "out")["first", "n"] == 1
     assert list(
