@@ -24,6 +24,7 @@ _HOMES = {
     "available": "api.listing",
     "report": "api.report",
     "table": "api.table",
+    "show": "api.show",
     "compare": "api.compare",
     "sweep": "api.sweep",
     "paper": "papers.reproduction",

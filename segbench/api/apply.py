@@ -69,6 +69,7 @@ def segment(
     polarity: str | None = None,
     range: Any = None,
     timeout: float = Limits.timeout,
+    isolate: bool = True,
 ) -> Any:
     """Find the template's object in other pictures.
 
@@ -84,6 +85,7 @@ def segment(
     object, void, threshold, polarity : how to read ``mask``; see `segbench.formats.masks.settle_masks`.
     range : the value of white in pictures of more than 8 bits, or black and white. By default all decide it.
     timeout : seconds for each picture.
+    isolate : if false, the method runs in this process, without a timeout. That saves starting a worker.
 
     Returns
     -------
@@ -114,12 +116,12 @@ def segment(
             read_image(picture, span)
     problems.raise_any()
     if output is None:
-        with isolated(recipe, timeout=timeout) as call:
+        with isolated(recipe, timeout=timeout, here=not isolate) as call:
             masks = [_returned(recipe, x, *call(support, [as_rgb(read_image(x, span))])) for x in pictures]
         return masks if several or (is_path(images) and Path(given[0]).expanduser().is_dir()) else masks[0]
     _make_folder(targets[0])
     applied = []
-    with isolated(recipe, timeout=timeout) as call:
+    with isolated(recipe, timeout=timeout, here=not isolate) as call:
         for picture, (target, overlay) in zip(pictures, files, strict=True):
             image = as_rgb(read_image(picture, span))
             (outcome,) = call(support, [image])
@@ -142,6 +144,7 @@ def match(
     polarity: str | None = None,
     range: Any = None,
     timeout: float = Limits.timeout,
+    isolate: bool = True,
 ) -> Any:
     """Find where each pixel of the reference lies in the target. The two may differ in size.
 
@@ -156,7 +159,7 @@ def match(
     method : one matching method, in any form that `segbench.run` takes.
     kind : "silhouette" or "picture". By default, two pictures in plain black and white are silhouettes.
     polarity : "light" or "dark", the shade of a silhouette. By default, its background fills its border.
-    range : as in `segment`.
+    range, isolate : as in `segment`.
 
     Returns
     -------
@@ -171,7 +174,7 @@ def match(
     first, second = pictures.read()
     if files:
         _make_folder(files[0])
-    with isolated(recipe, timeout=timeout) as call:
+    with isolated(recipe, timeout=timeout, here=not isolate) as call:
         (outcome,) = call((first,), [second])
     if output is None:
         return _returned(recipe, target, outcome)

@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
+from segbench.datasets.registry import builtin_datasets
 from segbench.errors import InputError, unknown
-from segbench.spec import format_value, split_spec
+from segbench.spec import bind, format_value, label, split_spec
 from segbench.store.results import Results
 
 Names = Mapping[str, str] | Iterable[str]
@@ -17,6 +18,8 @@ def as_list(given: str | Iterable[str] | None) -> list[str]:
 def find_dataset(results: Results, spec: str) -> str:
     """A dataset's name in the results. Its settings may come in any order, and a folder by its path."""
     name, settings = split_spec(spec)
+    if spec not in results.datasets and name in builtin_datasets():  # its defaults are not part of its name
+        name, settings = split_spec(label(name, bind(name, builtin_datasets()[name].parameters, settings)))
     place = str(Path(name).expanduser().resolve())
     alike = [key for key in results.datasets if split_spec(key) == (name, settings)]
     alike += [k for k, r in results.datasets.items() if r.origin == place and split_spec(k)[1] == settings]

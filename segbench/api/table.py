@@ -182,7 +182,7 @@ def _columns(
     for metric in dict.fromkeys(metrics) or [""]:
         timed = metric in (TIME, "seconds") and metric not in own
         ranking = None if timed else metric or None
-        for board in leaderboards(ranked_by(results, ranking)):
+        for board in _boards(results, ranking):
             if board.metrics and ranking in (None, board.metric.name):
                 name, title = (TIME, "Time") if timed else (board.metric.name, board.metric.title)
                 column = Column(
@@ -200,6 +200,14 @@ def _columns(
         leading = [columns[0].measure for columns in kept]
         kept.sort(key=lambda columns: leading.index(columns[0].measure))
     return [column for columns in kept for column in columns]
+
+
+def _boards(results: Results, metric: str | None) -> list[Board]:
+    """Those that this metric ranks, or each dataset's own. No time goes into the datasets that lack it."""
+    ranked, scores = ranked_by(results, metric), results.scores
+    if metric is None or (having := scores[metric].notna().groupby(scores["dataset"]).transform("any")).all():
+        return leaderboards(ranked)
+    return leaderboards(ranked.select(having))
 
 
 def _split(columns: list[Column], attribute: str) -> list[Column]:

@@ -36,7 +36,7 @@ def segbench(
 
 for command in (
     *(measuring.run, measuring.sweep, measuring.score),
-    *(reporting.report, reporting.table, reporting.compare, reporting.paper),
+    *(reporting.report, reporting.table, reporting.show, reporting.compare, reporting.paper),
     *(upkeep.results, upkeep.remove, upkeep.rename, upkeep.prune),
     *(tools.segment, tools.match, tools.check, tools.list_, tools.fetch, tools.export),
 ):

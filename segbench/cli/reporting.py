@@ -69,6 +69,34 @@ def table(
     echo(f"Wrote {', '.join(map(str, made.files))}" if out else made.markdown().rstrip())
 
 
+def show(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A result folder.")],
+    dataset: Annotated[str, Argument(metavar="DATASET", help="Its name there, or what the run was given.")],
+    out: Annotated[Path, Option("--out", "-o", metavar="FILE", help="A .pdf, .png, .svg or .jpg file.")],
+    methods: Methods = None,
+    cases: Annotated[list[str] | None, Option("--case", metavar="GROUP/CASE", help="These cases.")] = None,
+    worst: Annotated[
+        int | None, Option(metavar="N", help="The N worst of the first -m, or else of all on average.")
+    ] = None,
+    loses_to: Annotated[
+        str | None, Option(metavar="METHOD", help="The cases where the first -m loses most to this one.")
+    ] = None,
+    metric: Annotated[
+        str | None, Option("--metric", metavar="NAME", help="Choose and caption by this metric.")
+    ] = None,
+    views: Annotated[
+        list[str] | None, Option("--view", metavar="NAME", help="Just these panels, such as a flow's error.")
+    ] = None,
+    names: Names = None,
+    data: Annotated[str | None, Option(metavar="PATH", help="The dataset, if it has moved.")] = None,
+    width: Width = 330,
+) -> None:
+    """Draw a paper's figure: the same cases across methods."""
+    chosen = {"methods": methods, "cases": cases, "worst": worst, "loses_to": loses_to, "metric": metric}
+    shown = segbench.show(folder, dataset, out, views=views, names=names, data=data, width=width, **chosen)
+    echo(f"Cases: {', '.join(shown.cases)}\nCaption: {shown.caption}\nWrote {shown.file}")
+
+
 def compare(
     old: Annotated[Path, Argument(metavar="OLD_DIR", help="The results to hold on to.")],
     new: Annotated[Path, Argument(metavar="NEW_DIR", help="The results to judge.")],

@@ -34,6 +34,16 @@ class Registered:
     truth: str
 
 
+def support_digest(sample: Sample) -> str:
+    return digest(*map(np.asarray, sample.support))
+
+
+def case_digests(sample: Sample, support: str) -> tuple[str, str]:
+    """Those of a case's inputs and of its truth, given that of its ``support``."""
+    annotations = (part for item in sorted(sample.annotations.items()) for part in item)
+    return digest(support, sample.query, sample.exclude), digest(sample.truth, sample.valid, *annotations)
+
+
 class Batch:
     """The cases of one call of a method: a single case, unless the task predicts several at once."""
 
@@ -208,16 +218,11 @@ class Feed:
             "",
         )
         if not support:
-            support = digest(*map(np.asarray, sample.support))
+            support = support_digest(sample)
             self._supports = [(sample.support, support), *recent[:3]]
             if self._kept is not None:
                 self._keep(sum(np.asarray(array).nbytes for array in sample.support))
-        annotations = (part for item in sorted(sample.annotations.items()) for part in item)
-        return (
-            support,
-            digest(support, sample.query, sample.exclude),
-            digest(sample.truth, sample.valid, *annotations),
-        )
+        return support, *case_digests(sample, support)
 
     def _contents(self) -> Iterator[Content]:
         return ((case.group, case.name, *self._digests(case.load())[1:]) for case in self.dataset.cases)

@@ -40,12 +40,18 @@ def _spread(items: list[str], start: float) -> list[str]:
 
 def named_cases(datasets: Sequence[Dataset], names: Sequence[str]) -> list[set[Key]]:
     """For each dataset, the cases that are named as ``GROUP/CASE``, or just ``CASE``."""
-    spellings: list[dict[str, set[Key]]] = []
-    for dataset in datasets:
+    listed = [[(case.group, case.name) for case in dataset.cases] for dataset in datasets]
+    return list(map(set, find_cases(listed, names)))
+
+
+def find_cases(listed: Sequence[Sequence[Key]], names: Sequence[str]) -> list[list[Key]]:
+    """Those of each list's cases that are named, in the order of the names."""
+    spellings: list[dict[str, list[Key]]] = []
+    for cases in listed:
         spellings.append({})
-        for case in dataset.cases:
-            for text in (f"{case.group}/{case.name}", case.name):
-                spellings[-1].setdefault(text, set()).add((case.group, case.name))
+        for group, case in cases:
+            for text in (f"{group}/{case}", case):
+                spellings[-1].setdefault(text, []).append((group, case))
     for name in names:
         if not any(name in known for known in spellings):
             full = [
@@ -56,7 +62,7 @@ def named_cases(datasets: Sequence[Dataset], names: Sequence[str]) -> list[set[K
             ]
             error = str(unknown("case", name, full[:10_000])).partition(" Choose from:")[0]
             raise InputError(f"{error} A case is written like {full[0]}." if full else error)
-    return [{key for name in names for key in known.get(name, ())} for known in spellings]
+    return [list(dict.fromkeys(key for name in names for key in known.get(name, ()))) for known in spellings]
 
 
 def worst_cases(feed: Feed, methods: Iterable[str], count: int) -> set[Key]:

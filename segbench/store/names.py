@@ -34,6 +34,12 @@ def relocated(store: Store, record: Row, folder: Path) -> Row:
     return record | paths | ({"place": asdict(place_of(store, record))} if "place" in record else {})
 
 
+def whereabouts(store: Store, dataset: str) -> tuple[str, str]:
+    """The name that a stored dataset was asked for by, and its folder or file if it has one."""
+    (row,) = store.rows("SELECT name, record FROM datasets WHERE name = ?", dataset)
+    return _given(row), origin_of(store, row["record"])
+
+
 def claim_dataset(
     store: Store, name: str, record: Row, contents: Callable[[], Iterator[Content]], taken: Collection[int]
 ) -> tuple[int, str, Row]:

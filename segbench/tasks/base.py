@@ -154,6 +154,16 @@ class Task(ABC):
         """A picture of the inputs and the truth, which stands once beside those of all the methods."""
         return None
 
+    def panels(
+        self, sample: Sample, prediction: np.ndarray | None, extras: Extras, height: int
+    ) -> dict[str, np.ndarray]:
+        """The parts of `draw`'s picture by name, fine enough to be shown ``height`` px high."""
+        return {"prediction": self.draw(sample, prediction, extras)}
+
+    def case_panels(self, sample: Sample, height: int) -> dict[str, np.ndarray]:
+        """The same for `draw_case`."""
+        return {} if (picture := self.draw_case(sample)) is None else {"input": picture}
+
     def remark(self, sample: Sample, prediction: np.ndarray) -> str:
         """A few words for the caption, where the picture of a prediction could be misread."""
         return ""

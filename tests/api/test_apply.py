@@ -90,8 +90,10 @@ def seen(reference, target):
 )
 def test_arrays_are_read_as_their_files_are(pixels):
     Image.fromarray(pixels).save("same.png")
-    flow = match(pixels, pixels, method=seen)
-    assert np.array_equal(flow, read_flow(match("same.png", "same.png", "f.flo", method=seen).files[0]))
+    flow = match(pixels, pixels, method=seen, isolate=False)
+    assert np.array_equal(
+        flow, read_flow(match("same.png", "same.png", "f.flo", method=seen, isolate=False).files[0])
+    )
     assert flow.dtype == np.float32 and 0.9 < flow.max() <= 1
 
 

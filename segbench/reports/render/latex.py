@@ -52,7 +52,7 @@ def latex_parts(tables: "Sequence[Table]", width: float = WIDTH) -> list[str]:
     pages = min((_paged([_fittest(own[start:]) for own in layouts]) for start in range(3)), key=len)
     parts = []
     for number, page in enumerate(pages, 1):
-        lines = [f"{PART}{number} of {len(pages)}"] if len(pages) > 1 else []
+        lines = [f"{PART}{number} of {len(pages)}: NAME.tex, NAME.part2.tex, ..."] if len(pages) > 1 else []
         lines += [f"% {one_line(text)}" for table, _ in page for text in (table.title, table.caption) if text]
         sources = [box.source for _, box in page]
         if number < len(pages):

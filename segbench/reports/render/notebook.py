@@ -11,6 +11,7 @@ from segbench.reports.leaderboard import Board, leaderboards
 from segbench.reports.render.board_tables import leaderboard
 from segbench.reports.render.escaping import for_html
 from segbench.reports.render.tables import MISSING, format_score
+from segbench.runner.gallery import remark_of
 from segbench.store.packing import unpacked
 from segbench.store.results import Results
 
@@ -50,19 +51,26 @@ def _gallery(results: Results, board: Board) -> str:
     counts = pictured.groupby(["group", "case"], sort=False).size()
     cases = counts.nlargest(CASES).index.tolist()
     lines = [["", *(for_html("/".join(filter(None, key))) for key in cases)]]
+    first = [pictured.index[(pictured["group"] == g) & (pictured["case"] == c)][0] for g, c in cases]
+    if inputs := results.case_pictures(first):
+        lines.append(["", *(_thumbnail(inputs[row], "The case") if row in inputs else "" for row in first)])
     for item in standings:
         own = {(row.group, row.case): row.Index for row in item.rows[["group", "case"]].itertuples()}
         found = (own.get(key) for key in cases)
         cells = [_cell(board, item.rows.loc[row], images[row]) if row in images else MISSING for row in found]
         lines.append([for_html(item.label), *cells])
     body = "\n".join(f"<tr><td>{'</td><td>'.join(line)}</td></tr>" for line in lines)
-    legend = f"{board.task.legend} segbench.show draws any case for any method."
+    legend = (
+        f"{board.task.case_legend} Below: {board.task.legend} segbench.show draws any case for any method."
+    )
     return f"\n<table>\n{body}\n</table>\n<p><small>{for_html(legend)}</small></p>"
 
 
 def _cell(board: Board, row: pd.Series, image: bytes) -> str:
     score = row["label"] if board.task.categorical else format_score(row[board.metric.name], board.metric)
-    caption = for_html(score if row["status"] == "ok" else row["status"])
-    return (
-        f"{picture_html(image, 'webp', 'The prediction', 'max-width: 100%; max-height: 140px')}<br>{caption}"
-    )
+    words = [score if row["status"] == "ok" else row["status"], remark_of(image)]
+    return f"{_thumbnail(image, 'The prediction')}<br>{for_html(', '.join(filter(None, words)))}"
+
+
+def _thumbnail(image: bytes, text: str) -> str:
+    return picture_html(image, "webp", text, "max-width: 100%; max-height: 140px")

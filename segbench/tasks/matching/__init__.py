@@ -118,50 +118,67 @@ class Matching(Task):
         return _or_still(sample, None)
 
     def draw(self, sample: Sample, prediction: np.ndarray | None, extras: Extras) -> np.ndarray:
+        return _in_a_row(self.panels(sample, prediction, extras, _PICTURE_HEIGHT))
+
+    def draw_case(self, sample: Sample) -> np.ndarray:
+        return _in_a_row(self.case_panels(sample, _PICTURE_HEIGHT))
+
+    def panels(
+        self, sample: Sample, prediction: np.ndarray | None, extras: Extras, height: int
+    ) -> dict[str, np.ndarray]:
         from segbench.imaging import drawing
         from segbench.metrics.landmarks import carried
         from segbench.metrics.matching import end_point_errors, transferred_mask
 
         reference, target, flow = sample.support[0], sample.query, _or_still(sample, prediction)
-        panels = [drawing.warped(reference, flow, target.shape), _lattice(sample, flow)]
+        panels = {
+            "warped": drawing.warped(reference, flow, target.shape),
+            "lattice": _lattice(sample, flow, height),
+        }
         if sample.truth is not None:
-            panels.append(drawing.heat_map(end_point_errors(flow, sample.truth), max(flow.shape[:2]) / 10))
+            panels["error"] = drawing.heat_map(end_point_errors(flow, sample.truth), max(flow.shape[:2]) / 10)
         annotations = sample.annotations
         if "landmarks" in annotations:
             starts, goals = np.hsplit(annotations["landmarks"], 2)
-            panels.append(drawing.marked(target, goals, carried(flow, starts), height=_PICTURE_HEIGHT))
+            panels["landmarks"] = drawing.marked(target, goals, carried(flow, starts), height=height)
         if "reference_mask" in annotations and "target_mask" in annotations:
-            small = drawing.resized(drawing.to_rgb(reference), _PICTURE_HEIGHT)
+            small = drawing.resized(drawing.to_rgb(reference), height)
             found = transferred_mask(annotations["target_mask"], flow)
-            panels.append(drawing.compared(small, annotations["reference_mask"], found))
-        return drawing.side_by_side(panels, _PICTURE_HEIGHT)
+            panels["masks"] = drawing.compared(small, annotations["reference_mask"], found)
+        return panels
 
-    def draw_case(self, sample: Sample) -> np.ndarray:
+    def case_panels(self, sample: Sample, height: int) -> dict[str, np.ndarray]:
         from segbench.imaging import drawing
 
-        annotations, panels = sample.annotations, []
+        annotations, panels = sample.annotations, {}
         for side, (name, image) in enumerate(
             zip(self.arguments, (*sample.support, sample.query), strict=True)
         ):
             if "landmarks" in annotations:
                 points = np.hsplit(annotations["landmarks"], 2)[side]
-                panel = drawing.marked(image, points, height=_PICTURE_HEIGHT)
+                panel = drawing.marked(image, points, height=height)
             else:
-                panel = drawing.resized(drawing.to_rgb(image), _PICTURE_HEIGHT)
+                panel = drawing.resized(drawing.to_rgb(image), height)
             if f"{name}_mask" in annotations:
                 panel = drawing.outlined(panel, annotations[f"{name}_mask"], drawing.TRUTH)
-            panels.append(panel)
+            panels[name] = panel
         if sample.truth is not None:
-            panels.append(_lattice(sample, sample.truth))
-        return drawing.side_by_side(panels, _PICTURE_HEIGHT)
+            panels["truth"] = _lattice(sample, sample.truth, height)
+        return panels
 
 
-def _lattice(sample: Sample, flow: np.ndarray) -> np.ndarray:
+def _lattice(sample: Sample, flow: np.ndarray, height: int) -> np.ndarray:
     from segbench.imaging.drawing import lattice
     from segbench.metrics.matching import is_silhouette
 
     region = sample.support[0] > 0 if is_silhouette(sample.support[0]) else None
-    return lattice(sample.query, flow, region, height=_PICTURE_HEIGHT)
+    return lattice(sample.query, flow, region, height=height)
+
+
+def _in_a_row(panels: dict[str, np.ndarray]) -> np.ndarray:
+    from segbench.imaging.drawing import side_by_side
+
+    return side_by_side(list(panels.values()), _PICTURE_HEIGHT)
 
 
 def _or_still(sample: Sample, prediction: np.ndarray | None) -> np.ndarray:

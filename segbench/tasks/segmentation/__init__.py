@@ -74,18 +74,30 @@ class Segmentation(Task):
         return np.zeros(sample.query.shape[:2], bool)
 
     def draw(self, sample: Sample, prediction: np.ndarray | None, extras: Extras) -> np.ndarray:
+        return self.panels(sample, prediction, extras, _PICTURE_HEIGHT)["mask"]
+
+    def draw_case(self, sample: Sample) -> np.ndarray:
+        from segbench.imaging.drawing import side_by_side
+
+        return side_by_side(list(self.case_panels(sample, _PICTURE_HEIGHT).values()), _PICTURE_HEIGHT)
+
+    def panels(
+        self, sample: Sample, prediction: np.ndarray | None, extras: Extras, height: int
+    ) -> dict[str, np.ndarray]:
         from segbench.imaging.drawing import compared, resized, to_rgb
 
         truth, found = (self.miss(sample) if mask is None else mask for mask in (sample.truth, prediction))
         scored = found if sample.valid is None else found & sample.valid
-        return compared(resized(to_rgb(sample.query), _PICTURE_HEIGHT), truth, scored)
+        return {"mask": compared(resized(to_rgb(sample.query), height), truth, scored)}
 
-    def draw_case(self, sample: Sample) -> np.ndarray:
-        from segbench.imaging.drawing import TRUTH, outlined, resized, side_by_side, to_rgb
+    def case_panels(self, sample: Sample, height: int) -> dict[str, np.ndarray]:
+        from segbench.imaging.drawing import TRUTH, outlined, resized, to_rgb
 
-        pairs = sample.support, (sample.query, self.miss(sample) if sample.truth is None else sample.truth)
-        panels = [outlined(resized(to_rgb(image), _PICTURE_HEIGHT), mask, TRUTH) for image, mask in pairs]
-        return side_by_side(panels, _PICTURE_HEIGHT)
+        name, truth = ("picture", self.miss(sample)) if sample.truth is None else ("truth", sample.truth)
+        pairs = {"template": sample.support, name: (sample.query, truth)}
+        return {
+            key: outlined(resized(to_rgb(image), height), mask, TRUTH) for key, (image, mask) in pairs.items()
+        }
 
     def remark(self, sample: Sample, prediction: np.ndarray) -> str:
         return "" if prediction.any() else "no match"
