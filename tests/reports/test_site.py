@@ -46,6 +46,13 @@ def test_tiers_are_named_and_in_order_and_data_is_marked(tmp_path):
     assert "the others rise in difficulty" in text(tmp_path / "pages/dataset.leaves.html")
 
 
+def test_a_built_in_is_described_without_the_parameters_that_are_not_in_its_name(tmp_path):
+    add_dataset(tmp_path, {"a": [0, 1]}, name="usps:split=dev", task="recognition", generated=False)
+    segbench.report(tmp_path)
+    page = text(tmp_path / "pages/dataset.usps--split-dev.html")
+    assert "handwritten digits" in page and "split: " in page and "path" not in page
+
+
 def test_a_method_has_one_page_whatever_its_versions(tmp_path):
     for name, step in (("first", 1), ("second", 2)):
         add_dataset(tmp_path, {"a": Entry(SCORES, key=name, parameters={"step": step, "x": None})}, name=name)

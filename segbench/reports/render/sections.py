@@ -21,6 +21,9 @@ from segbench.reports.render.tables import Table
 from segbench.spec import format_value, label, split_spec
 from segbench.store.records import MethodRecord
 
+#: A parameter's entry in a docstring: its names, and what is said of them.
+_PARAMETER = re.compile(r"^(\w[\w, ]*) : (.*(?:\n +.*)*)", re.MULTILINE)
+
 
 @dataclass(frozen=True)
 class Identity:
@@ -31,14 +34,14 @@ class Identity:
     name : with its tier, even where that is the default.
     order : tiers come in their order of difficulty.
     source : "generated", "real" or "own data".
-    description : the paragraphs of a built-in's docstring.
-    settings : what that says of the parameters in its name.
+    description : a built-in's summary.
+    settings : what its docstring says of the parameters in its name.
     """
 
     name: str
     order: tuple[Any, ...]
     source: str
-    description: list[str] = field(default_factory=list)
+    description: str = ""
     settings: dict[str, str] = field(default_factory=dict)
 
 
@@ -50,13 +53,12 @@ def identify(board: Board) -> Identity:
     name, step, tier = board.name, 0, builtin.parameters.get("tier")
     if tier and settings.setdefault("tier", tier.default) in tier.choices:
         name, step = label(base, settings), tier.choices.index(settings["tier"])
-    prose, _, parameters = builtin.doc.replace("`", "").partition("Parameters\n----------\n")
-    entries = re.findall(r"^(\w[\w, ]*) : (.*(?:\n +.*)*)", parameters, re.MULTILINE)
+    entries = _PARAMETER.findall(builtin.doc.replace("`", ""))
     return Identity(
         name,
         (base, step, board.name),
         builtin.kind or ("generated" if generated else "real"),
-        [" ".join(paragraph.split()) for paragraph in prose.split("\n\n") if paragraph.strip()],
+        builtin.summary,
         {keys: " ".join(text.split()) for keys, text in entries if settings.keys() & keys.split(", ")},
     )
 

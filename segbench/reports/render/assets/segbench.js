@@ -37,15 +37,16 @@ function closeMenus(except) {
 addEventListener("click", (event) => closeMenus(event.target.closest(".menu > summary")?.parentElement));
 addEventListener("keydown", (event) => event.key === "Escape" && closeMenus());
 
-// Within the style sheet's margins, A4 is 703 px wide. A wider table is shrunk to fit.
-const PAPER_WIDTH = 690;
+// Within the style sheet's margins and at its size for print, A4 is 54 rem wide. A wider table is shrunk to fit.
+const PAPER_REMS = 52;
 const openedForPrint = [];
 addEventListener("beforeprint", () => {
   openedForPrint.push(...document.querySelectorAll("main > details:not([open])"));
   for (const part of openedForPrint) part.open = true;
+  const paperWidth = PAPER_REMS * parseFloat(getComputedStyle(document.documentElement).fontSize);
   for (const table of document.querySelectorAll("table")) {
     table.classList.add("measured");
-    table.style.setProperty("--fit", Math.min(1, PAPER_WIDTH / table.offsetWidth));
+    table.style.setProperty("--fit", Math.min(1, paperWidth / table.offsetWidth));
     table.classList.remove("measured");
   }
 });
