@@ -91,7 +91,7 @@ def evaluate(
         work_through(_stints(pairings), work, backend)
         notes = [*map(forecast, pairings), *notes] if options.dry_run else []
         for feed in feeds:
-            if feed.chosen is not None and (feed.changed or feed.rescored):
+            if feed.chosen is not None:
                 feed.check_the_rest()
             if feed not in idle:  # first, so that a metric that hangs leaves a finished run
                 notes += dataset_notes(feed, feed.ledger.close_list(feed.listed))

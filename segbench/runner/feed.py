@@ -151,10 +151,11 @@ class Feed:
         )
 
     def check_the_rest(self) -> None:
-        """Register the stored cases that were not chosen, which may have changed as some chosen ones have."""
-        stored = self.ledger.current_cases()
-        for position, case in enumerate(self.dataset.cases):
-            if (case.group, case.name) in stored:
+        """Register the stored cases that were not chosen: those that are back, or all if one has changed."""
+        suspect = self.changed or self.rescored
+        due = {key for key, shown in self.ledger.stored_cases().items() if suspect or not shown} & self.listed
+        for position, case in enumerate(self.dataset.cases if due else ()):
+            if (case.group, case.name) in due:
                 Batch(self, [(position, case)]).registered()
 
     def register(self, batch: Batch, samples: list[Sample]) -> None:

@@ -201,13 +201,15 @@ class Ledger:
             WHERE c.dataset = ? AND current AND e.name = ? GROUP BY c.id ORDER BY position"""
         return [(*row[:3], json.loads(row[3])) for row in self.store.query(sql, self.id, name)]
 
-    def current_cases(self) -> dict[tuple[str, str], int]:
-        sql = 'SELECT id, "group", name FROM cases WHERE dataset = ? AND current'
-        return {(group, name): row for row, group, name in self.store.query(sql, self.id)}
+    def stored_cases(self) -> dict[tuple[str, str], bool]:
+        """Each case that the dataset has had, and whether reports show it."""
+        sql = 'SELECT "group", name, max(current) FROM cases WHERE dataset = ? GROUP BY 1, 2'
+        return {(group, name): bool(current) for group, name, current in self.store.query(sql, self.id)}
 
     def close_list(self, listed: Collection[tuple[str, str]]) -> int:
         """Given the group and name of every case, hide the others, and return how many those are."""
-        gone = [(row,) for key, row in self.current_cases().items() if key not in listed]
+        sql = 'SELECT id, "group", name FROM cases WHERE dataset = ? AND current'
+        gone = [(row,) for row, *key in self.store.query(sql, self.id) if tuple(key) not in listed]
         with self.store.transaction():
             self.store.query_many("UPDATE cases SET current = 0 WHERE id = ?", gone)
             self.store.query(

@@ -132,6 +132,11 @@ def claim_method(
         lambda row: row["name"] not in known,  # of format 1, or published
     )
     if found := next((row for test in tests for row in namesakes if test(row)), None):
+        if "place" in found["record"] and (old := origin_of(store, found["record"])) != origin:
+            # The file's other rows follow it, or its next edit would not outdate them.
+            moved = {"origin": origin, "place": asdict(place), "folder": str(store.folder.resolve())}
+            for row in (row for row in rows if origin_of(store, row["record"]) == old):
+                store.update("entries", row["id"], {"record": row["record"] | moved})
         return found["name"]
     parts = Path(origin).parts
     hints = ["/".join(parts[-size:]) for size in (1, 2) if len(parts) >= size]

@@ -16,6 +16,7 @@ from segbench.store.codec import decode_extras
 from segbench.store.database import Store, reading
 from segbench.store.entries import read_entries
 from segbench.store.ledger import read_prediction
+from segbench.store.packing import unpacked
 from segbench.store.records import DatasetRecord, MethodRecord, metric_versions
 from segbench.store.schema import SHOWN_ENTRIES
 
@@ -102,7 +103,7 @@ class Results:
 
     def prediction(self, row: int) -> tuple[np.ndarray, dict[str, Any]]:
         """The prediction and the extras behind the row of ``scores``, or of ``by_seed``, with this index."""
-        with reading(self.folder) as store:
+        with unpacked(self.folder) as folder, reading(folder) as store:
             prediction, extras = read_prediction(store, outcome_of(store, row))
         if prediction is None:
             raise InputError(f"{self.folder} holds no prediction for row {row}.")
@@ -110,7 +111,7 @@ class Results:
 
     def extras(self) -> pd.DataFrame:
         """The extras that are numbers or text, such as energies and stage times, indexed like ``scores``."""
-        with reading(self.folder) as store:
+        with unpacked(self.folder) as folder, reading(folder) as store:
             rows = store.query(
                 "SELECT id, extras FROM scores JOIN predictions USING (outcome) WHERE extras != '' "
                 "AND id IN (SELECT value FROM json_each(?))",
@@ -123,12 +124,12 @@ class Results:
 
     def pictures(self, rows: Collection[int]) -> dict[int, bytes]:
         """The stored gallery pictures (WebP) of those rows that have one."""
-        with reading(self.folder) as store:
+        with unpacked(self.folder) as folder, reading(folder) as store:
             return read_pictures(store, rows)
 
     def case_pictures(self, rows: Collection[int]) -> dict[int, bytes]:
         """For those rows whose case has one, the picture of its inputs and truth."""
-        with reading(self.folder) as store:
+        with unpacked(self.folder) as folder, reading(folder) as store:
             return read_case_pictures(store, rows)
 
 

@@ -133,7 +133,8 @@ class Tracker:
             self._watched[path] = None
         # Native code's writes have no event. A file that changes in the call that first names it is its log.
         fresh = (changed and use.unseen) or bool(use.before and started <= use.before[3] <= time.time_ns())
-        natively = (first or self._expecting) and fresh and self._guesser.native and not is_script(path)
+        suspect = first or self._expecting or self._guesser.may_draw(path)
+        natively = suspect and fresh and self._guesser.native and not is_script(path)
         if use.written or (use.updated and changed) or natively:
             kind: Kind = "cache" if use.before is None and use.read and not natively else "output"
             self._settled |= {path} if kind == "output" else set()

@@ -20,6 +20,7 @@ _NATIVE = re.compile(
 _EXISTENCE_TESTS = {"exists", "is_file", "isfile"}
 #: After these, a link is opened under its target's name.
 _RESOLVERS = {"resolve", "realpath", "readlink"}
+_PICTURE = re.compile(r"\.(png|jpe?g|bmp|tiff?|webp|p[bgp]m|exr)$", re.IGNORECASE)
 _FILE_NAME = re.compile(r"[^\n\0*?{}%]*\w\.(?!(?:log|out|tmp)$)[A-Za-z]\w{0,11}")
 _SCRIPTS = re.compile(
     r"\.(py|pl|pm|m|p|r|jl|sh|bash|awk|rb|lua|js|mjs|tcl|ijm|groovy|jar|class|so|dylib|mex\w+)"
@@ -38,7 +39,7 @@ class Guesser:
 
     def __init__(self, place: Place) -> None:
         self._place = place
-        self.native = self._asks = self._resolves = self._copies_variables = False
+        self.native = self._asks = self._resolves = self._draws = self._copies_variables = False
         self._texts: set[str] = set()
         self._budget = _MOST_FILES
 
@@ -49,6 +50,7 @@ class Guesser:
             self.native |= verb == "name" and bool(_NATIVE.fullmatch(word))
             self._asks |= verb == "name" and word in _EXISTENCE_TESTS
             self._resolves |= verb == "name" and word in _RESOLVERS
+            self._draws |= verb == "name" and word == "imwrite"
             self._copies_variables |= verb == "environment"
             if verb in ("text", "variable"):
                 texts.add(word if verb == "text" else environment.get(word, ""))
@@ -70,6 +72,10 @@ class Guesser:
                     found += [("unseen", str(file), signature(file)) for file in entries if small]
         found, self._budget = found[: self._budget], max(0, self._budget - len(found))
         return found
+
+    def may_draw(self, path: str) -> bool:
+        """Whether it is a picture, and the code has OpenCV write some."""
+        return self._draws and bool(_PICTURE.search(path))
 
     def named(self, settings: Iterable[str]) -> list[Event]:
         """A file that a parameter names, as in ``weights=best.onnx``, always counts."""

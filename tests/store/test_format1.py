@@ -137,3 +137,8 @@ def test_a_run_without_a_timeout_is_read_and_migrated(old, run_here):
     assert_whole(segbench.load_results(folder), expected)
     run_here(boxes(), "copy-mask", out=folder)
     assert_whole(segbench.load_results(folder), expected)
+
+
+def test_the_results_of_a_packed_folder_give_their_pictures(old):
+    results = segbench.load_results(old("packed")[0])
+    assert results.pictures(results.scores.index) and results.extras().empty

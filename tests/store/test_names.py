@@ -106,3 +106,18 @@ def test_a_merged_row_is_checked_against_its_own_file_and_not_a_namesake(run_her
     assert [record.outdated for record in segbench.load_results(folders[0]).methods.values()] == ["", ""]
     method_file(tmp_path / "b/mine.py", "None")
     assert segbench.load_results(folders[0]).methods["boxes", "mine (out)"].outdated
+
+
+def test_all_rows_of_a_file_follow_its_renaming(run_here, tmp_path):
+    old = method_file(tmp_path / "a.py", parameters=", *, k=0")
+    run_here(boxes(1), [old, f"{old}:k=1"])
+    folder = run_here(boxes(1), old.rename(tmp_path / "b.py")).folder
+    new = method_file(tmp_path / "b.py", "~mask", parameters=", *, k=0")
+    assert segbench.load_results(folder).methods["boxes", "mine:k=1"].outdated == "b.py changed"
+    assert set(run_here(boxes(1), f"{new}:k=1").scores["method"]) == {"mine:k=1"}
+
+
+def test_cases_that_are_back_are_shown_even_after_a_limited_run(run_here):
+    for count, limit in [(4, None), (2, None), (4, 1)]:
+        folder = run_here(boxes(count), "copy-mask", limit=limit).folder
+    assert boards(folder) == {("boxes", "copy-mask"): 4}

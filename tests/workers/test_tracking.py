@@ -147,6 +147,13 @@ def test_what_a_method_writes_does_not_make_it_run_again(run, method, tmp_path, 
     assert not any(record.outdated for record in segbench.load_results("out").methods.values())
 
 
+def test_a_picture_that_only_later_calls_write_does_not_count(run_here, method, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    drawing = "image[0, 0, 0] and cv2.imwrite('debug.png', numpy.frombuffer(os.urandom(64), 'u1'))"
+    file = method("import cv2, numpy, os\nVALUE = 0", drawing)
+    assert [run_here(boxes(3), file).computed for _ in range(2)] == [3, 0]
+
+
 def test_deleting_a_temporary_copy_is_no_write_to_the_file(run_here, method, write, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     copying = "with tempfile.TemporaryDirectory() as t: VALUE = int(open(shutil.copy('w.txt', t)).read())"
