@@ -55,7 +55,9 @@ def match(
     """Match your own pair; write the flow and pictures of it."""
     reading = {"kind": kind, "polarity": polarity, "range": range}
     with advising_flags():
-        _tell([segbench.match(reference, target, out, method=method, timeout=timeout, **reading)])
+        result = segbench.match(reference, target, out, method=method, timeout=timeout, **reading)
+    advice = "Between different objects, -m dino-arap does better. It needs the extra deep."
+    _tell([result], advice if result.extras.get("model") == "edges" and method == "arap" else "")
 
 
 def check(
@@ -107,7 +109,7 @@ def export(
     echo(f"Wrote {segbench.export(dataset, folder, limit=limit)}")
 
 
-def _tell(results: "list[Applied]") -> None:
+def _tell(results: "list[Applied]", advice: str = "") -> None:
     """Print a line for each picture, and exit 1 if the method failed on any."""
     echo(f"Read as: {results[0].reading}")
     for applied in results:
@@ -117,4 +119,6 @@ def _tell(results: "list[Applied]") -> None:
         echo(f"{applied.picture} -> {', '.join(map(str, applied.files))} ({applied.seconds:.2f} s)")
         for name, value in applied.extras.items():
             echo(f"  {name}: {value:.3g}" if isinstance(value, float) else f"  {name}: {value}")
+    if advice:
+        echo(advice)
     raise Exit(0 if all(applied.status == "ok" for applied in results) else 1)

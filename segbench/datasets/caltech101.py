@@ -22,6 +22,7 @@ from segbench.tasks.pairs import random_pairs
 
 MAX_PAIRS = 10_000
 _CLASSES, _PICTURES, _PAIRS = 101, 8677, 15
+_MATCHING_TUNED_ON = "32 pairs of 16 classes (arap and dino-arap only)"
 _NOT_A_CLASS = "BACKGROUND_Google"
 #: The classes whose outlines are filed under another name.
 _OUTLINES = {
@@ -80,7 +81,7 @@ def caltech101_matching(*, path: str = "", pairs: int = _PAIRS, seed: int = 0) -
     """
     masked = caltech101(path=path, pairs=pairs, seed=seed)
     cases = [replace(case, load=partial(_without_masks, case.load)) for case in masked.cases]
-    benchmark = replace(masked.benchmark, metrics=("mask_jaccard", "folds"))
+    benchmark = replace(masked.benchmark, metrics=("mask_jaccard", "folds"), tuned_on=_MATCHING_TUNED_ON)
     return replace(masked, task="matching", cases=cases, benchmark=benchmark)
 
 

@@ -58,7 +58,11 @@ def middlebury(*, path: str = "") -> Dataset:
         first, second = (frames / scene.name / f"frame{number}.png" for number in (10, 11))
         cases.append(FlowPair(first, second, scene / "flow10.flo").case(scene.name, "frame10"))
     cases = checked_cases(top, cases, "other-gt-flow/SCENE/flow10.flo")
-    benchmark = Benchmark(("epe", "pck_1", "pck", "fl"), subset=shortfall(pairs=(len(cases), 8)))
+    benchmark = Benchmark(
+        ("epe", "pck_1", "pck", "fl"),
+        subset=shortfall(pairs=(len(cases), 8)),
+        tuned_on="these pairs (arap and dino-arap only)",
+    )
     return Dataset("matching", cases, note=_TRAINING, benchmark=benchmark)
 
 

@@ -54,6 +54,9 @@ def pf_willow(*, path: str = "") -> Dataset:
         ("pck_box", "pck_box_5", "pck_box_15", "epe"),
         "group",
         shortfall(pairs=(len(cases), 900)),
+        tuned_on="duck(S) (arap and dino-arap only)"
+        if any(case.group == "duck(S)" for case in cases)
+        else "",
         published=_PUBLISHED,
     )
     return Dataset("matching", cases, benchmark=benchmark)

@@ -68,6 +68,18 @@ def pixel_grid(shape: tuple[int, ...]) -> np.ndarray:
     return np.stack(np.meshgrid(x, y), axis=-1)
 
 
+def pulled(image: np.ndarray, ends: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
+    """The picture's values at the points ``ends`` (H, W, 2). Its outermost pixels continue beyond it."""
+    values = cv2.remap(image, ends, None, interpolation, borderMode=cv2.BORDER_REPLICATE)
+    return values.reshape(*ends.shape[:2], *image.shape[2:])
+
+
+def within(ends: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Which of the points ``ends`` (H, W, 2) lie between the pixels of a picture of ``shape``."""
+    x, y = ends[..., 0], ends[..., 1]
+    return (x >= 0) & (x <= shape[1] - 1) & (y >= 0) & (y <= shape[0] - 1)
+
+
 def pad(image: np.ndarray, rows: tuple[int, int], columns: tuple[int, int], silhouette: bool) -> np.ndarray:
     """The picture continued past its border: by background for a silhouette, else by its outermost pixels."""
     widths = [rows, columns, (0, 0)][: image.ndim]

@@ -1,20 +1,25 @@
-"""Sparse matches between two photographs, which start the mesh where the motion is large."""
+"""Sparse matches between two photographs, which give a start where the motion is large."""
 
 import cv2
 import numpy as np
+from scipy.spatial import KDTree
 
-from segbench.methods.matching.pictures import grey, resize
+from segbench.methods.matching.pictures import grey, pixel_grid, resize
 
-LONGEST_SIDE = 400
-MOST_FEATURES = 800
 RATIO = 0.8  #: Lowe's test
+COARSE = 4  #: the pixels along each side of one of `feature_flows`
 
 
-def feature_matches(reference: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Matched SIFT points x + iy of two pictures, in units of the reference's long side."""
+def feature_matches(
+    reference: np.ndarray, target: np.ndarray, side: int = 400, most: int = 800
+) -> tuple[np.ndarray, np.ndarray]:
+    """Matched SIFT points x + iy of two pictures, in units of the reference's long side.
+
+    The ``most`` strongest are looked for, with that side reduced to ``side`` pixels.
+    """
     long_side = max(reference.shape[:2])
-    zoom = min(1.0, LONGEST_SIDE / long_side)
-    (sources, first), (ends, second) = (_features(image, zoom) for image in (reference, target))
+    zoom = min(1.0, side / long_side)
+    (sources, first), (ends, second) = (_features(image, zoom, most) for image in (reference, target))
     if min(len(sources), len(ends)) < 2:
         return np.empty(0, complex), np.empty(0, complex)
     pairs = cv2.BFMatcher().knnMatch(first, second, k=2)
@@ -23,9 +28,23 @@ def feature_matches(reference: np.ndarray, target: np.ndarray) -> tuple[np.ndarr
     return sources[[m.queryIdx for m in good]] / unit, ends[[m.trainIdx for m in good]] / unit
 
 
-def _features(image: np.ndarray, zoom: float) -> tuple[np.ndarray, np.ndarray]:
+def feature_flows(reference: np.ndarray, target: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Coarse flows, forward and backward, in which each pixel moves as the nearest match does, if any."""
+    sources, ends = feature_matches(reference, target, side=720, most=3000)
+    if not len(sources):
+        return [], []
+    shape = [-(-length // COARSE) for length in reference.shape[:2]]
+    sources, ends = (max(shape) * np.column_stack([points.real, points.imag]) for points in (sources, ends))
+    forward, backward = (
+        (stop - start)[KDTree(start).query(pixel_grid(tuple(shape)) + 0.5)[1]].astype(np.float32)
+        for start, stop in ((sources, ends), (ends, sources))
+    )
+    return [forward], [backward]
+
+
+def _features(image: np.ndarray, zoom: float, most: int) -> tuple[np.ndarray, np.ndarray]:
     brightness = grey(image) if image.shape[2] == 3 else image[..., 0]
     small = resize(brightness, tuple(max(1, round(zoom * length)) for length in image.shape[:2]))
-    sift = cv2.SIFT_create(MOST_FEATURES, contrastThreshold=0.02)
+    sift = cv2.SIFT_create(most, contrastThreshold=0.02)
     points, descriptors = sift.detectAndCompute(cv2.convertScaleAbs(small, alpha=255), None)
     return np.array([complex(*point.pt) + 0.5 + 0.5j for point in points]), descriptors

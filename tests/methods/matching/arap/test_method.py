@@ -6,7 +6,8 @@ from segbench.datasets.photos import photo
 from segbench.datasets.registry import open_dataset
 from segbench.errors import InputError
 from segbench.methods.matching.arap.method import arap
-from segbench.methods.matching.pictures import grey, pixel_grid
+from segbench.methods.matching.peers.optical_flow import dis
+from segbench.methods.matching.pictures import grey, pixel_grid, resize
 from segbench.metrics.matching import end_point_errors, matching_scores
 
 
@@ -99,8 +100,47 @@ def test_options_out_of_range_are_refused(options):
 
 
 def test_a_photograph_over_the_size_limit_gets_its_flow_at_full_size(monkeypatch):
-    monkeypatch.setattr("segbench.methods.matching.arap.method.MOST_PIXELS", 20_000)
+    monkeypatch.setattr("segbench.methods.matching.arap.scenes.MOST_PIXELS", 20_000)
     picture = photo("coffee").astype(np.float32) / 255
     flow, _ = arap(picture[20:320, 30:430], picture[14:314, 18:418])
     assert flow.shape == (300, 400, 2)
     assert np.median(flow, axis=(0, 1)) == pytest.approx((12, 6), abs=0.3)
+
+
+def sliding_layers(shift):
+    """A square of one photograph that moves over another, which moves too."""
+    ground, square = photo("coffee")[100:260, 150:390] / 255, photo("astronaut")[70:130, 190:250] / 255
+    reference, target = ground[5:155, 5:235].astype(np.float32), ground[4:154, 7:237].astype(np.float32)
+    reference[40:100, 40:100] = target[50:110, 40 + shift : 100 + shift] = square
+    truth = np.full((150, 230, 2), (-2, 1), np.float32)
+    truth[40:100, 40:100] = shift, 10
+    return reference, target, truth
+
+
+@pytest.mark.parametrize("shift", [4, 70])
+def test_sliding_layers_have_half_the_error_of_dis(shift):
+    reference, target, truth = sliding_layers(shift)
+    flow, extras = arap(reference, target)
+    assert extras["model"] == "layers"
+    assert "warning" not in extras
+    assert end_point_errors(flow, truth).mean() < end_point_errors(dis(reference, target), truth).mean() / 2
+
+
+def test_unrelated_photographs_are_reported_and_barely_moved():
+    reference, target = (resize(photo(name) / 255, (150, 200)) for name in ("coffee", "astronaut"))
+    flow, extras = arap(reference, target)
+    assert extras["warning"].startswith("no match found")
+    assert np.linalg.norm(flow, axis=2).mean() < 25
+
+
+def test_a_negative_is_matched_by_its_edges():
+    (sample,) = load("deform-colour:split=dev", np.s_[1:2])
+    still = np.nanmean(np.linalg.norm(sample.truth, axis=2))
+    assert error(*sample.support, 1 - sample.query, sample.truth) < still / 2
+
+
+@pytest.mark.parametrize("spec", ["sintel", "tss"])
+def test_real_pairs_are_matched_better_than_by_dis(data, spec):
+    (sample,) = load(spec, np.s_[:1])
+    peer = np.nanmean(end_point_errors(dis(*sample.support, sample.query), sample.truth))
+    assert error(*sample.support, sample.query, sample.truth) < peer
