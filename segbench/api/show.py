@@ -232,7 +232,7 @@ def _grid(task: Task, samples: Mapping[Key, Sample], views: list[str], methods: 
         raise unknown("view", view, known)
     inputs = max(len(task.case_panels(sample, 16)) for sample in samples.values())
     grid = Grid.fitted(views or known, inputs, methods, width, _WIDEST_SMALL if task.categorical else _WIDEST)
-    return grid.on_one_page([_shape(sample) for sample in samples.values()], methods)
+    return grid.on_one_page([_shape(sample) for sample in samples.values()])
 
 
 def _shape(sample: Sample) -> tuple[int, ...]:

@@ -107,9 +107,9 @@ def table(
     check_real("width", width, 150, 2000)
     if tests and by:
         raise InputError("the tests are of whole datasets, so they cannot be split by an attribute.")
-    everything = folders if isinstance(folders, Results) else _merged(folders)
+    everything = folders if isinstance(folders, Results) else _merged(folders, as_list(datasets))
     if everything.scores.empty:
-        raise InputError("there are no results to make a table of.")
+        raise InputError(f"there are no results on {' or '.join(as_list(datasets)) or 'any dataset'}.")
     measures = [name.strip() for text in as_list(metrics) for name in text.split(",")]
     wanted = as_list(find_dataset(everything, spec) for spec in as_list(datasets))
     order = as_list(find_method(everything, spec) for spec in as_list(methods))
@@ -138,7 +138,13 @@ def table(
     return replace(made, files=_write(made, file)) if file else made
 
 
-def _merged(folders: PathLike | Iterable[PathLike]) -> Results:
+def _merged(folders: PathLike | Iterable[PathLike], datasets: list[str]) -> Results:
+    """The folders need not agree on other datasets than those asked for."""
+    bases = {Path(split_spec(spec)[0]).name for spec in datasets}
+
+    def wanted(name: str) -> bool:
+        return not bases or Path(split_spec(name)[0]).name in bases
+
     given = [folders] if isinstance(folders, str | os.PathLike) else list(folders)
     paths = list({path.resolve(): path for path in (Path(item).expanduser() for item in given)}.values())
     if not paths:
@@ -148,7 +154,7 @@ def _merged(folders: PathLike | Iterable[PathLike]) -> Results:
         if len(parts) == 1:
             return load_results(parts[0].folder)
         scratch = Path(stack.enter_context(TemporaryDirectory()))
-        merge(parts, scratch, predictions=False)
+        merge(parts, scratch, predictions=False, wanted=wanted)
         return load_results(scratch)
 
 

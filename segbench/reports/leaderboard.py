@@ -181,6 +181,11 @@ class Board:
         return not self.p_values.empty
 
     @property
+    def few_units(self) -> bool:
+        """Whether there are intervals, but too narrow ones."""
+        return 1 < self.units < FEW_UNITS and not self.task.categorical
+
+    @property
     def significance(self) -> str:
         """What the letters mean, or why there are none; nothing where fewer than two methods are ranked."""
         if self.tested:
@@ -275,7 +280,7 @@ class Board:
             notes.append(f"Only {scored} of the cases have a value of {self.metric.name}.")
         if not self.tested and self.significance:
             notes.append(self.significance)
-        if 1 < self.units < FEW_UNITS and not self.task.categorical:
+        if self.few_units:
             notes.append(f"With only {self.units} {self.unit_name}, the intervals are too narrow to trust.")
         if any(item.failed for item in self.standings):
             notes.append("† Has failed cases. They score as misses, and it ranks below all that completed.")

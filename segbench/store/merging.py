@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -32,11 +32,13 @@ class Part:
     shown: Path
 
 
-def merge(parts: Sequence[Part], folder: Path, *, predictions: bool = True) -> None:
+def merge(
+    parts: Sequence[Part], folder: Path, *, predictions: bool = True, wanted: Callable[[str], bool] = bool
+) -> None:
     """Add all of the parts to a folder whose lock is held, or, if one does not fit, none.
 
     What the folder shows stays, except that a success takes the place of the same method's failure, and
-    that further seeds of it join its mean.
+    that further seeds of it join its mean. Only the datasets whose names are ``wanted`` are added.
     """
     new = not (folder / STORE_NAME).exists()
     try:
@@ -44,7 +46,7 @@ def merge(parts: Sequence[Part], folder: Path, *, predictions: bool = True) -> N
             holders = {name: folder for (name,) in target.query("SELECT name FROM datasets")}
             for part in parts:
                 with reading(part.folder) as store:
-                    _Copy(store, target, part.shown, predictions).everything(holders)
+                    _Copy(store, target, part.shown, predictions).everything(holders, wanted)
     except BaseException:
         if new:
             (folder / STORE_NAME).unlink(missing_ok=True)
@@ -76,10 +78,12 @@ class _Copy:
         self._copied: dict[int, int] = {}
         self._cases: dict[int, int] = {}
 
-    def everything(self, holders: dict[str, Path]) -> None:
+    def everything(self, holders: dict[str, Path], wanted: Callable[[str], bool]) -> None:
         """``holders`` has the folder that each dataset of the target first came from."""
         shown = {entry for (entry,) in self._part.query(SHOWN_ENTRIES)}
         for row in self._part.rows("SELECT * FROM datasets ORDER BY name"):
+            if not wanted(row["name"]):
+                continue
             try:
                 dataset = self._dataset(
                     row["name"], relocated(self._part, row["record"], self._target.folder)

@@ -65,6 +65,12 @@ def test_captions_and_both_outlines_where_they_coincide(results):
     assert "data:image/png" in shown._repr_html_()
 
 
+def test_methods_that_do_not_fit_go_on_below(results):
+    shown = show(results, "boxes", cases="a", width=130)
+    lefts = [image.get_extent()[0] for image in shown.figure.axes[0].images]
+    assert len(lefts) == 5 and lefts[3:] == lefts[:2] and {"exact", "fussy", "copy-mask"} < set(texts(shown))
+
+
 def test_the_files_are_for_print_and_repeatable(results, tmp_path):
     with pytest.raises(SystemExit, match="0"):
         main(["show", str(results.folder), str(tmp_path / "data/boxes"), "-o", str(tmp_path / "f/x.PNG")])

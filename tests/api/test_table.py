@@ -75,6 +75,19 @@ def test_folders_are_merged_and_tasks_kept_apart(folder, tmp_path, assert_fit):
     assert_fit(made.files, 237)
 
 
+def test_folders_need_agree_only_on_what_is_shown(folder, tmp_path):
+    add_dataset(tmp_path / "b", {"new": [1] * 4}, name="few", version="2")
+    with pytest.raises(InputError, match="cannot rank few"):
+        table([folder, tmp_path / "b"])
+    assert len(table([folder, tmp_path / "b"], datasets="big").frame) == 3
+
+
+def test_equal_scores_are_not_said_to_differ(tmp_path):
+    add_dataset(tmp_path, {"one": 0.5 + NOISE[0], "twin": 0.5 + NOISE[0], "bad": NOISE[1]})
+    assert "differ" not in table(tmp_path, methods=["one", "twin"]).markdown()
+    assert "All other ranked scores differ" in table(tmp_path).markdown()
+
+
 def test_variants_make_an_ablation(tmp_path):
     def variant(score, **changed):
         return Entry([score] * 4, parameters={"size": 8, "fast": False, "same": 1} | changed)

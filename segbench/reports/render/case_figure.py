@@ -18,7 +18,7 @@ from segbench.reports.render.latex import HEIGHT
 DPI = 400
 SUFFIXES = (".pdf", ".png", ".svg", ".jpg", ".jpeg")
 # In points. Methods that would get narrower cells go on in a further band.
-_NARROWEST, _GAP, _FONT, _LINE = 44, 2, 6.5, 8
+_NARROWEST, _GAP, _FONT, _LINE = 39, 2, 6.5, 8
 _LETTER = 0.58 * _FONT
 _TALLEST = 1.5
 _NO_DATES: dict[str, dict[str, None]] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
@@ -43,28 +43,39 @@ class DrawnCase:
 
 @dataclass(frozen=True)
 class Grid:
-    """The columns: so many for ``inputs``, then ``band`` methods at a time, each ``cell`` wide."""
+    """So many ``columns``, each ``cell`` wide. A case fills them with ``inputs``, then ``methods``."""
 
     views: Sequence[str]
     inputs: int
-    band: int
+    methods: int
+    columns: int
     cell: float
 
     @classmethod
     def fitted(cls, views: Sequence[str], inputs: int, methods: int, width: float, widest: float) -> "Grid":
-        """Each view has a row, down which the ``inputs`` stand too."""
+        """Each view has a row, down which the panels of the ``inputs`` stand too."""
         room = width - (_LINE if len(views) > 1 else 0) + _GAP
-        columns = math.ceil(inputs / len(views))
-        bands = math.ceil(methods / max(int(room // (_NARROWEST + _GAP)) - columns, 1))
-        band = math.ceil(methods / bands)
-        return cls(views, columns, band, min(room / (columns + band) - _GAP, widest))
+        inputs = math.ceil(inputs / len(views))
+        bands = math.ceil((inputs + methods) / max(int(room // (_NARROWEST + _GAP)), 1))
+        columns = max(math.ceil((inputs + methods) / bands), inputs)
+        return cls(views, inputs, methods, columns, min(room / columns - _GAP, widest))
 
-    def on_one_page(self, shapes: Sequence[tuple[int, ...]], methods: int) -> "Grid":
+    @property
+    def bands(self) -> list[dict[int, int]]:
+        """For each band of a case, the number of the method in each column."""
+        places = [divmod(self.inputs + method, self.columns) for method in range(self.methods)]
+        return [
+            {column: method for method, (own, column) in enumerate(places) if own == band}
+            for band in range(places[-1][0] + 1)
+        ]
+
+    def on_one_page(self, shapes: Sequence[tuple[int, ...]]) -> "Grid":
         """With smaller cells, if that gets cases of these shapes on a page while they stay legible."""
-        rows = len(self.views) * math.ceil(methods / self.band)
-        words = 2 * _LINE + len(shapes) * (_LINE + _GAP + rows * (_LINE + _GAP))
+        rows = len(self.views) * len(self.bands)
+        headings = 2 if len(self.bands) == 1 else len(shapes) * len(self.bands)
+        words = headings * _LINE + len(shapes) * (rows + 1) * (_LINE + 2 * _GAP)
         cell = (HEIGHT - words) / (rows * sum(min(shape[0] / shape[1], _TALLEST) for shape in shapes))
-        return replace(self, cell=min(self.cell, max(cell, 0.8 * _NARROWEST)))
+        return replace(self, cell=min(self.cell, max(cell, 0.9 * _NARROWEST)))
 
     def pixels(self, shape: tuple[int, ...]) -> int:
         """How high to draw a picture of this shape, so that it fills a cell at `DPI`."""
@@ -76,10 +87,11 @@ def case_figure(cases: Sequence[DrawnCase], methods: Sequence[str], grid: Grid) 
     with plots.style():
         sheet = _Sheet(grid)
         for number, case in enumerate(cases):
-            for start in range(0, len(methods), grid.band):
-                band = slice(start, start + grid.band)
-                names = methods[band] if not number or len(methods) > grid.band else []
-                sheet.add_band(case if not start else None, case.outputs[band], names)
+            for index, band in enumerate(grid.bands):
+                named = not number or len(grid.bands) > 1
+                names = {column: methods[method] for column, method in band.items() if named}
+                outputs = {column: case.outputs[method] for column, method in band.items()}
+                sheet.add_band(None if index else case, outputs, names)
         return sheet.finished()
 
 
@@ -100,28 +112,28 @@ class _Sheet:
         self._grid, self._figure, self._top = grid, Figure(), 1.0
         self._axes = self._figure.add_axes((0, 0, 1, 1))
         self._axes.set_axis_off()
-        self._right = (grid.inputs + grid.band) * (grid.cell + _GAP) - _GAP
+        self._right = grid.columns * (grid.cell + _GAP) - _GAP
 
-    def add_band(self, case: DrawnCase | None, outputs: Sequence[Output], names: Sequence[str]) -> None:
-        """Some methods' panels, under their ``names`` if given, and beside the inputs of a ``case``."""
+    def add_band(
+        self, case: DrawnCase | None, outputs: Mapping[int, Output], names: Mapping[int, str]
+    ) -> None:
+        """Some methods' panels by column, under any ``names``, and beside the inputs of a ``case``."""
         grid, inputs = self._grid, list(case.inputs.items()) if case else []
-        self._words({grid.inputs + column: name for column, name in enumerate(names)}, upwards=True)
         if case:
             title = for_plot(case.title, int(self._right / _LETTER))
             self._axes.text(0, self._top, title, va="top", fontsize=_FONT, color="#555555", style="italic")
             self._top += _LINE
+        self._words(names, upwards=True)
         for row, view in enumerate(grid.views):
             own = dict(enumerate(inputs[row :: len(grid.views)][: grid.inputs]))
             panels = {column: panel for column, (_, panel) in own.items()}
-            panels |= {
-                grid.inputs + n: item.panels[view] for n, item in enumerate(outputs) if view in item.panels
-            }
+            panels |= {column: item.panels[view] for column, item in outputs.items() if view in item.panels}
             self._panels(panels, view if len(grid.views) > 1 else "")
             captions = {column: caption for column, (caption, _) in own.items()}
             if row == len(grid.views) - 1:
-                captions |= {grid.inputs + column: item.caption for column, item in enumerate(outputs)}
+                captions |= {column: item.caption for column, item in outputs.items()}
             self._words(captions)
-        self._top += _GAP
+        self._top += 2 * _GAP
 
     def finished(self) -> Figure:
         width = self._right + (_LINE if len(self._grid.views) > 1 else 0)

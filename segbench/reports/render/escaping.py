@@ -23,8 +23,8 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\N{MINUS SIGN}": "$-$",
     "\N{MULTIPLICATION SIGN}": r"$\times$",
     "\N{RIGHT SINGLE QUOTATION MARK}": "'",
-    "†": r"\dag{}",
-    "‡": r"\ddag{}",
+    "†": r"$\dagger$",  # the text symbols may come as bitmaps, which publishers refuse
+    "‡": r"$\ddagger$",
     "±": r"$\pm$",
     "≤": r"$\leq$",
     "≥": r"$\geq$",

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,8 @@ from segbench.reports.render.tables import (
 from segbench.spec import format_value, split_spec
 
 TIED, FAILED, ASIDE = "≈", "†", "‡"
-#: Methods that a note names before it counts the rest.
+_TESTS = "(paired tests, corrected, 5% level)"
+#: Datasets that a note names before it counts the rest.
 _NAMED = 4
 
 
@@ -53,7 +55,7 @@ class Column:
 
 @dataclass(frozen=True)
 class _Entry:
-    """One cell. ``marks`` say in words what ``best`` and ``signs`` show."""
+    """``marks`` put ``best`` and ``signs`` in words. ``apart`` is significantly not the best."""
 
     text: str = MISSING
     value: float = np.nan
@@ -63,6 +65,7 @@ class _Entry:
     low: float = np.nan
     high: float = np.nan
     spread: float = np.nan
+    apart: bool = False
 
 
 def paper_table(
@@ -175,13 +178,14 @@ def _score(board: Board, item: Standing, best: bool, intervals: bool) -> _Entry:
         "best": best,
         "tied with the best": tied,
         f"too few {board.unit_name} to test": board.significance and not board.tested and not item.aside,
-        f"{lacking} of {len(item.rows)} cases failed": lacking,
+        f"{lacking} of {len(item.rows)} cases failed or have no value": lacking,
         f"not ranked: {item.aside}": item.aside,
     }
     signs = [sign for sign, applies in ((TIED, tied), (FAILED, lacking), (ASIDE, item.aside)) if applies]
     low, high, spread = (number * scale(metric) for number in (item.score.low, item.score.high, spread))
     words = "; ".join(mark for mark, applies in marks.items() if applies)
-    return _Entry(text, value * scale(metric), best, "".join(signs), words, low, high, spread)
+    apart = board.tested and not (best or tied or item.aside)
+    return _Entry(text, value * scale(metric), best, "".join(signs), words, low, high, spread, apart)
 
 
 def _time(board: Board, item: Standing) -> _Entry:
@@ -200,11 +204,11 @@ def _notes(
     scored = [column for column in columns if not column.timed]
     notes = ["The best of each column is bold."] if any(entry.best for entry in cells) else []
     if TIED in signs:
-        notes.append(f"{TIED} Not significantly different from it (paired tests, corrected, 5% level).")
+        notes.append(f"{TIED} Not significantly different from it {_TESTS}.")
     elif any(column.board.tested for column in scored):
-        where = "" if all(column.board.tested for column in scored) else "Where tested, "
-        rest = "the other ranked methods differ from it significantly (paired tests, corrected, 5% level)."
-        notes.append((where + rest).capitalize())
+        where = "All" if all(column.board.tested for column in scored) else "Where tested, all"
+        if any(entry.apart for entry in cells):
+            notes.append(f"{where} other ranked scores differ from it significantly {_TESTS}.")
     untested: dict[str, list[str]] = defaultdict(list)
     about: dict[str, list[str]] = defaultdict(list)
     aside: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -218,15 +222,18 @@ def _notes(
             aside[names.get(item.method, item.method), item.aside].append(column.dataset)
     notes += [f"Too few {unit} to test on {_listed(own, len(own))}." for unit, own in untested.items()]
     if intervals:
-        notes.append("Brackets hold 95% intervals.")
+        few = [column.dataset for column in scored if column.board.few_units]
+        doubt = f", which on {_listed(few, len(few))} rest on too few groups to trust" if few else ""
+        notes.append(f"Brackets hold 95% intervals{doubt}.")
     if any(not np.isnan(entry.spread) for entry in cells):
         notes.append("± is the standard deviation over seeds.")
     if FAILED in signs:
-        notes.append(f"{FAILED} Has failed cases, which score as misses; it ranks below all that completed.")
+        notes.append(f"{FAILED} Has cases that failed or have no value. It ranks below all that completed.")
     if machines := {name for column in columns if column.timed for name in column.board.machines}:
         doubt = " They come from different machines, and are not comparable." if len(machines) > 1 else ""
         notes.append(f"Times are means per case, with preparation.{doubt}")
-    notes += [f"{_listed(own, len(own))}: {sentence}" for sentence, own in about.items()]
+    for datasets, pairs in groupby(about.items(), lambda pair: _listed(pair[1], len(pair[1]))):
+        notes.append(f"{datasets}: {' '.join(sentence for sentence, _ in pairs)}")
     notes += [f"{ASIDE} {name} is not ranked on {_listed(own)}: {why}." for (name, why), own in aside.items()]
     return notes
 

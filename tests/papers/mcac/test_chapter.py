@@ -37,7 +37,7 @@ def test_the_far_camera_only_foreshortens():
     assert sample.truth.sum() == pytest.approx(sample.support[1].sum() / 2, rel=0.02)
 
 
-def test_the_quick_chapter_has_every_figure_and_judges_by_the_scores(tmp_path):
+def test_the_quick_chapter_has_every_figure_and_judges_by_the_scores(tmp_path, assert_fit):
     made = segbench.paper("mcac", out=tmp_path, quick=True, jobs=1, isolate=False, progress=False)
     chapter = made.chapters["mcac"]
     assert made.failures.empty
@@ -50,3 +50,4 @@ def test_the_quick_chapter_has_every_figure_and_judges_by_the_scores(tmp_path):
     assert verdicts["Fig. 12-13"] == verdicts["Eq. 15"] == Verdict.REPRODUCED
     # Other pictures than the paper's; and too few of them for a significant difference.
     assert verdicts["Table 2"] == verdicts["Fig. 25"] == Verdict.NOT_COMPARABLE
+    assert_fit(tmp_path.glob("tables/*.tex"))
