@@ -28,15 +28,22 @@ def converting(function: Callable[..., Any], task: str) -> Callable[..., Any]:
         given = list(bound.arguments)[: len(names) if len(bound.args) >= len(names) else len(names) - 1]
         values = [bound.arguments[name] for name in given]
         if task == "segmentation":
-            template = as_rgb(_picture(values[0], names[0]))
-            mask = arrays.mask(values[1], f"the {names[1]}", template.shape)[0]
+            # Some methods use the mask alone.
+            template = None if values[0] is None else as_rgb(_picture(values[0], names[0]))
+            mask = arrays.mask(
+                values[1], f"the {names[1]}", np.shape(values[1] if template is None else template)
+            )[0]
             values = [template, mask, *(as_rgb(_picture(image, names[2])) for image in values[2:])]
         else:
             values = [_picture(value, name) for value, name in zip(values, names, strict=False)]
             values = values if len({image.ndim for image in values}) == 1 else list(map(as_rgb, values))
         bound.arguments.update(zip(given, values, strict=True))
         returned = function(*bound.args, **bound.kwargs)
-        return returned if len(given) == len(names) else _Converting(returned, names[-1], values[0].ndim == 3)
+        return (
+            returned
+            if len(given) == len(names)
+            else _Converting(returned, names[-1], np.ndim(values[0]) != 2)
+        )
 
     return call
 
