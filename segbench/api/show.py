@@ -16,7 +16,8 @@ from segbench.errors import InputError, unknown
 from segbench.formats.files import PathLike, writing
 from segbench.ranges import check_real, check_whole
 from segbench.reports.averages import ranked_by
-from segbench.reports.leaderboard import Board, Standing, leaderboards
+from segbench.reports.boards import Board, Standing
+from segbench.reports.leaderboard import leaderboards
 from segbench.reports.render.case_figure import SUFFIXES, DrawnCase, Grid, Output, case_figure, figure_bytes
 from segbench.reports.render.latex import WIDTH
 from segbench.reports.render.notebook import picture_html

@@ -15,7 +15,8 @@ from segbench.errors import InputError, unknown
 from segbench.formats.files import PathLike, writing
 from segbench.ranges import check_real
 from segbench.reports.averages import known_metrics, ranked_by
-from segbench.reports.leaderboard import Board, leaderboards, split
+from segbench.reports.boards import Board
+from segbench.reports.leaderboard import leaderboards, split
 from segbench.reports.render.board_tables import by_group, paired
 from segbench.reports.render.latex import PART, WIDTH, latex_parts, part_name
 from segbench.reports.render.paper_tables import Column, paper_table

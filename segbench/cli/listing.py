@@ -19,12 +19,13 @@ def overview(task: str | None = None) -> Iterator[str]:
     found = available()
     for name in [task] if task else BUILTIN_TASKS:
         yield f"{name.capitalize()} datasets"
-        yield from (_row(f"  {item.name:<18}", item.summary) for item in found.datasets if item.task == name)
+        yield from (_row(f"  {item.name:<20} ", item.summary) for item in found.datasets if item.task == name)
         yield f"\n{name.capitalize()} methods"
         for info in (info for info in found.methods if info.task == name):
             hint = info.install_hint()
             yield _row(
-                f"  {info.name:<18}{info.kind:<18}", info.summary + f" Not installed: {hint}." * bool(hint)
+                f"  {info.name:<20} {info.kind:<18}",
+                f"{info.summary} Not installed: {hint}." if hint else info.summary,
             )
         yield ""
     for title, places in (
@@ -34,7 +35,7 @@ def overview(task: str | None = None) -> Iterator[str]:
     ):
         if places:
             yield f"{title} from plug-ins"
-            yield from (f"  {name:<17} {place}" for name, place in places.items())
+            yield from (f"  {name:<20} {place}" for name, place in places.items())
             yield ""
     yield "`segbench list NAME` gives the parameters. Set them as NAME:key=value,key=value."
 

@@ -11,7 +11,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from segbench.datasets.benchmark import marked
-from segbench.reports.leaderboard import Board, Standing, leaderboards
+from segbench.reports.boards import Board, Standing
+from segbench.reports.leaderboard import leaderboards
 from segbench.reports.render import plots
 from segbench.reports.render.board_tables import leaderboard
 from segbench.reports.render.colours import in_order

@@ -4,7 +4,8 @@ import gzip
 from collections.abc import Mapping
 from pathlib import Path
 
-from segbench.reports.leaderboard import Board, leaderboards
+from segbench.reports.boards import Board
+from segbench.reports.leaderboard import leaderboards
 from segbench.reports.render import gallery
 from segbench.reports.render.board_plots import board_plots
 from segbench.reports.render.board_tables import board_tables

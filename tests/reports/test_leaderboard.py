@@ -117,7 +117,7 @@ def test_times_from_two_machines_say_so_everywhere(board):
         assert "(M2)" in text
         assert "different machines" in text
     assert "there" in table.csv()
-    assert "different machines" in str(board_plots(made, looks("ab"))["time"].arguments)
+    assert "different machines" in str(board_plots(made, "toy", looks("ab"))["time"].arguments)
 
 
 def test_the_mean_row_is_over_cases(board):
@@ -133,7 +133,7 @@ def test_families_are_ranked_apart(board):
 
 def test_curves_follow_the_attributes_that_vary(board):
     attributes = {"noise": [1, 5] * 20, "tilt": [2] * 40, "hidden": list(np.linspace(0, 1, 40))}
-    plots = board_plots(board({"a": [1, 0.5] * 20}, attributes=attributes), looks("a"))
+    plots = board_plots(board({"a": [1, 0.5] * 20}, attributes=attributes), "toy", looks("a"))
     assert set(plots) == {"boxplot", "time", "noise", "hidden"}
     assert plots["noise"].arguments[0] == {"a": ([1, 5], [1, 0.5])}
     assert len(plots["hidden"].arguments[0]["a"][0]) == 3

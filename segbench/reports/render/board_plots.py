@@ -15,7 +15,7 @@ from matplotlib.ticker import FuncFormatter
 from segbench.datasets.benchmark import marked
 from segbench.provenance.digests import digest, file_digest
 from segbench.reports.averages import average, group_averages
-from segbench.reports.leaderboard import Board
+from segbench.reports.boards import Board
 from segbench.reports.render import plots
 from segbench.reports.render.colours import Look
 from segbench.reports.render.escaping import for_plot

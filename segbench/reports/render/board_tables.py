@@ -7,7 +7,8 @@ import pandas as pd
 from segbench.datasets.benchmark import Published
 from segbench.methods.registry import builtin_methods
 from segbench.reports.averages import group_averages
-from segbench.reports.leaderboard import Board, Standing, split
+from segbench.reports.boards import Board, Standing
+from segbench.reports.leaderboard import split
 from segbench.reports.render.escaping import slug
 from segbench.reports.render.tables import (
     Table,

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from segbench.reports.averages import known_metrics
-from segbench.reports.leaderboard import Board, Standing
+from segbench.reports.boards import Board, Standing
 from segbench.reports.render.escaping import shortened
 from segbench.reports.render.gallery import Key, last_lines
 from segbench.reports.render.sections import Section

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from segbench.reports.leaderboard import Board, Standing
+from segbench.reports.boards import Board, Standing
 from segbench.reports.render.escaping import shortened
 from segbench.reports.render.files import Files
 from segbench.reports.render.tables import Table, in_label_order

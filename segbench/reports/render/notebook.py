@@ -7,7 +7,8 @@ from dataclasses import replace
 import pandas as pd
 
 from segbench.errors import InputError
-from segbench.reports.leaderboard import Board, leaderboards
+from segbench.reports.boards import Board
+from segbench.reports.leaderboard import leaderboards
 from segbench.reports.render.board_tables import leaderboard
 from segbench.reports.render.escaping import for_html
 from segbench.reports.render.tables import MISSING, format_score

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from segbench.datasets.benchmark import mark_sentences, marked
-from segbench.reports.leaderboard import Board, Standing
+from segbench.reports.boards import Board, Standing
 from segbench.reports.render.board_tables import means
 from segbench.reports.render.tables import (
     MISSING,

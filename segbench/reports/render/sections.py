@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from segbench.datasets.registry import builtin_datasets
-from segbench.reports.leaderboard import Board, Standing
+from segbench.reports.boards import Board, Standing
 from segbench.reports.render.board_plots import Plot
 from segbench.reports.render.board_tables import ending_of, means
 from segbench.reports.render.colours import Look

@@ -4,7 +4,8 @@ import math
 import textwrap
 from collections.abc import Sequence
 
-from segbench.reports.leaderboard import Board, Standing, leaderboards
+from segbench.reports.boards import Board, Standing
+from segbench.reports.leaderboard import leaderboards
 from segbench.reports.render.escaping import one_line, shortened
 from segbench.reports.render.tables import format_interval, format_score, format_seconds
 from segbench.store.results import Results
