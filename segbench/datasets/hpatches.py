@@ -56,6 +56,9 @@ def hpatches(*, path: str = "", protocol: Literal["forward", "dgc-net"] = "forwa
     benchmark = Benchmark(
         ("epe", "pck_1", "pck", "pck_5"),
         subset=shortfall(pairs=(len(cases), _PAIRS[protocol])),
+        tuned_on="v_dogman (arap and dino-arap only)"
+        if any(case.group == "v_dogman" for case in cases)
+        else "",
         published=() if forward else _PUBLISHED,
     )
     note = "Papers on dense matching use hpatches:protocol=dgc-net." if forward else ""

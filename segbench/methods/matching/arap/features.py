@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 from segbench.methods.matching.pictures import grey, pixel_grid, resize
 
 RATIO = 0.8  #: Lowe's test
+LEAST_ON_PLANE = 10
 COARSE = 4  #: the pixels along each side of one of `feature_flows`
 
 
@@ -40,6 +41,22 @@ def feature_flows(reference: np.ndarray, target: np.ndarray) -> tuple[list[np.nd
         for start, stop in ((sources, ends), (ends, sources))
     )
     return [forward], [backward]
+
+
+def plane_flow(reference: np.ndarray, target: np.ndarray) -> np.ndarray | None:
+    """The flow of the homography that most matches agree with, if the whole reference stays in front."""
+    matches = feature_matches(reference, target, side=720, most=3000)
+    if len(matches[0]) < LEAST_ON_PLANE:
+        return None
+    side = max(reference.shape[:2])
+    sources, ends = (side * np.column_stack([points.real, points.imag]) - 0.5 for points in matches)
+    homography, agree = cv2.findHomography(sources, ends, cv2.USAC_MAGSAC, 0.005 * side)
+    if homography is None or agree.sum() < LEAST_ON_PLANE:
+        return None
+    grid = pixel_grid(reference.shape)
+    if (grid @ homography[2, :2] + homography[2, 2]).min() < 0.1 * homography[2, 2]:
+        return None
+    return cv2.perspectiveTransform(grid, homography) - grid
 
 
 def _features(image: np.ndarray, zoom: float, most: int) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from segbench.methods.matching.arap.evidence import support
-from segbench.methods.matching.arap.features import feature_flows
+from segbench.methods.matching.arap.features import feature_flows, plane_flow
 from segbench.methods.matching.arap.layers import refine_layers
 from segbench.methods.matching.arap.photographs import match_photographs
 from segbench.methods.matching.peers.optical_flow import dis, inverse_search
@@ -15,6 +15,8 @@ from segbench.tasks.base import Extras
 
 MOST_PIXELS = 2_500_000  #: larger photographs are matched at this size
 JUDGED_SIDE = 256  #: the long side at which flows are judged
+DOUBTFUL = 0.7  #: a mesh with less support may have missed a steep change of viewpoint
+PLAINNESS = 1.5  #: a homography replaces a mesh that is wrong in places, unless that has this lead
 LEAD = 1.25  #: layers build on an outdone mesh only if it has this many times a search's support
 DEFEAT = 1.1  #: ``dis`` stands unrefined if it has this many times the support of its refinement
 #: A search also fits noise. It shows the mesh wrong if it brings the pictures' difference below this share,
@@ -39,6 +41,13 @@ def match_scene(
 
     small, other = _judged(first, second)
     by_mesh = support(small, other, flow)
+    plane = plane_flow(np.atleast_3d(first), np.atleast_3d(second)) if by_mesh < DOUBTFUL else None
+    if plane is not None:
+        by_plane = support(small, other, plane)
+        if by_plane > by_mesh or (
+            PLAINNESS * by_plane > by_mesh and any(_outdone(grey(first), grey(second), flow))
+        ):
+            flow, model, by_mesh = plane, "plane", by_plane
     by_search = support(small, other, quick_search(small, pulled(other, pixel_grid(small.shape))))
     found = max(by_mesh, by_search)
     if found < least:

@@ -7,7 +7,7 @@ from segbench.datasets.registry import open_dataset
 from segbench.errors import InputError
 from segbench.methods.matching.arap.method import arap
 from segbench.methods.matching.peers.optical_flow import dis
-from segbench.methods.matching.pictures import grey, pixel_grid, resize
+from segbench.methods.matching.pictures import grey, pixel_grid, resize, within
 from segbench.metrics.matching import end_point_errors, matching_scores
 
 
@@ -144,3 +144,12 @@ def test_real_pairs_are_matched_better_than_by_dis(data, spec):
     (sample,) = load(spec, np.s_[:1])
     peer = np.nanmean(end_point_errors(dis(*sample.support, sample.query), sample.truth))
     assert error(*sample.support, sample.query, sample.truth) < peer
+
+
+def test_a_steep_change_of_viewpoint():
+    reference = resize(photo("astronaut") / 255, (240, 240))
+    homography = np.array([[1.5, 0.1, 0], [0.5, 1.3, -30], [0.005, 0, 1]])
+    target = cv2.warpPerspective(reference, homography, (240, 240))
+    grid = pixel_grid(reference.shape)
+    ends = cv2.perspectiveTransform(grid, homography)
+    assert error(reference, target, np.where(within(ends, target.shape)[..., None], ends - grid, np.nan)) < 1
