@@ -33,7 +33,9 @@ def test_examples_run(page, tmp_path):
         if title:
             script.append(f"with open({title!r}, 'w') as _file: _file.write({code!r})")
         elif language == "sh":
-            code = re.sub(r"^segbench run (?!.*--limit).*", r"\g<0> --limit 2", code, flags=re.MULTILINE)
+            code = re.sub(
+                r"^segbench run (?!.*--(limit|case|worst)).*", r"\g<0> --limit 2", code, flags=re.MULTILINE
+            )
             script.append(f"_subprocess.run(['sh', '-ec', {code!r}], check=True)")
         elif language == "python":
             script.append(code)

@@ -45,7 +45,7 @@ def faulty(template, mask, image):
         case 9:
             return np.full(mask.shape, np.nan)
         case 10:
-            return image[..., 1] * 0.7
+            return image[..., 1] * 1.7
     return image[..., 1] > 0.5
 
 
