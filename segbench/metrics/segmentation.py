@@ -69,8 +69,10 @@ def hausdorff(truth: np.ndarray, prediction: np.ndarray) -> tuple[float, float]:
         distance = math.hypot(*truth.shape) if truth.any() or prediction.any() else 0.0
         return distance, distance
     true, found = (outline(mask) for mask in _crop(truth, prediction))
-    directed = _distances(true, found), _distances(found, true)
-    return float(max(d.max() for d in directed)), float(max(np.percentile(d, 95) for d in directed))
+    directed = np.sort(_distances(true, found)), np.sort(_distances(found, true))
+    # As np.percentile gives, which on a small mask takes longer than all the rest.
+    percentiles = (np.interp(0.95 * (len(d) - 1), np.arange(len(d)), d) for d in directed)
+    return float(max(d[-1] for d in directed)), float(max(percentiles))
 
 
 def outline(mask: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,11 @@ _NETWORK_SYSTEMS = (
     "weka",
 )
 _DAMAGED = "Nothing was changed. Restore it from a copy, or choose another folder."
+_JSON = json.JSONEncoder(
+    separators=(",", ":"),
+    skipkeys=True,
+    default=lambda item: item.tolist() if hasattr(item, "tolist") else str(item),
+)
 Row = dict[str, Any]
 
 
@@ -79,8 +85,7 @@ class Store:
 
     def insert(self, table: str, row: Mapping[str, Any]) -> int:
         """Add a row, and return its id. Dicts are stored as JSON."""
-        columns, values = ", ".join(f'"{name}"' for name in row), list(map(column_value, row.values()))
-        sql = f"INSERT INTO {table} ({columns}) VALUES ({', '.join('?' * len(row))})"
+        sql, values = _insertion(table, tuple(row)), list(map(column_value, row.values()))
         with self._lock:
             return int(self._connection.execute(sql, values).lastrowid or 0)
 
@@ -152,12 +157,14 @@ def rehearsing(folder: Path) -> Iterator[Store]:
 
 
 def column_value(value: Any) -> Any:
-    def plain(item: Any) -> Any:
-        return item.tolist() if hasattr(item, "tolist") else str(item)
+    plain = isinstance(value, (str, int, float)) or not isinstance(value, Mapping)
+    return value if plain else _JSON.encode(value)
 
-    if not isinstance(value, Mapping):
-        return value
-    return json.dumps(value, separators=(",", ":"), default=plain, skipkeys=True)
+
+@cache
+def _insertion(table: str, columns: tuple[str, ...]) -> str:
+    quoted = ", ".join(f'"{name}"' for name in columns)
+    return f"INSERT INTO {table} ({quoted}) VALUES ({', '.join('?' * len(columns))})"
 
 
 def _rebuild(folder: Path) -> None:
@@ -168,9 +175,8 @@ def _rebuild(folder: Path) -> None:
         with closing(_connect(partial)) as connection:
             connection.executescript(f"PRAGMA journal_mode = OFF; BEGIN; {schema.CREATE} COMMIT;")
             if file.exists():
-                with closing(
-                    _connect(file)
-                ) as old:  # so that no log of a killed run is left beside the new one
+                # No log of a killed run may be left beside the new file.
+                with closing(_connect(file)) as old:
                     old.execute("PRAGMA journal_mode = DELETE")
                 _copy_tables(connection, folder, {})
                 partial.chmod(file.stat().st_mode)

@@ -76,7 +76,7 @@ class Worker:
             ("", request) if isinstance(request, Source) else (request.recipe.key, request.recipe.source)
         )
         try:
-            self._enter("load")
+            self._phase = "load"  # which the sandbox assumes
             answer = self._describe(source) if isinstance(request, Source) else self._answer(request)
         except KeyboardInterrupt:
             raise
@@ -91,7 +91,7 @@ class Worker:
         answer = self._with_machine(
             answer, isinstance(request, Request) and request.recipe.info.gpu and source.kind == "program"
         )
-        if self._tracker is None:
+        if self._tracker is None or (self._reported.get(key) == len(self._tracker) and not self._holds_data):
             return answer
         start, self._reported[key] = self._reported.get(key, 0), len(self._tracker)
         later = self._tracker.reads(max(start, self._reads_at_load))
@@ -119,6 +119,7 @@ class Worker:
         self, source: Source, describing: bool = False
     ) -> dict[str, tuple[Callable[..., Any], Callable[[], None]]]:
         if source.target not in self._functions:
+            self._enter("load")
             if source.kind != "builtin" and self._tracker is None:
                 top = source.target.partition(".")[0] if source.kind == "module" else ""
                 files = find_files(top, [*source.place.path, *sys.path]) if top else []
@@ -159,17 +160,17 @@ class Worker:
                     }
                     self._notify("repeat")
                     returned, seconds, prepared = self._call(task, request)
-        timing = {"seconds": seconds / len(request.queries), "prepare_seconds": prepared.seconds}
+        shared: dict[str, Any] = {"seconds": seconds / len(request.queries), "protocol": prepared.protocol}
+        shared["prepare_seconds"] = prepared.seconds
         outcomes = []
         for query, (value, extras) in zip(
             request.queries, task.unpack(returned, len(request.queries)), strict=True
         ):
             try:
                 prediction = task.validate(value, self._support, query)
-                outcome = Outcome("ok", prediction, _encoded(extras))
+                outcomes.append(Outcome("ok", prediction, _encoded(extras), **shared))
             except InvalidPredictionError as error:
-                outcome = self._failure(error)
-            outcomes.append(replace(outcome, protocol=prepared.protocol, **timing))  # type: ignore[arg-type]
+                outcomes.append(replace(self._failure(error), **shared))
         return Answer(outcomes)
 
     def _call(self, task: Task, request: Request) -> tuple[Any, float, _Prepared]:
