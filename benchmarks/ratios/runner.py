@@ -45,7 +45,7 @@ def main(largest: int = 20_000) -> None:
     found = np.roll(truth, (2, 3), axis=(0, 1))
     ours = best(lambda: segmentation_scores(truth, found), 20)
     theirs = best(lambda: hausdorff_distance(*(mask & ~binary_erosion(mask) for mask in (truth, found))), 20)
-    print(f"| All metrics of a 400 x 320 pair | {ours * 1e3:.2f} ms |")
+    print(f"| The segmentation metrics of a 400 x 320 pair | {ours * 1e3:.2f} ms |")
     print(f"| The Hausdorff distance alone, by SciPy and scikit-image | {theirs * 1e3:.2f} ms |")
 
     seconds_to_run(shifted, 1, 1)
