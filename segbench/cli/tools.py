@@ -39,7 +39,10 @@ def segment(
     """Find an object in your own pictures; write masks and overlays."""
     reading = {"object": object, "void": void, "threshold": threshold, "polarity": polarity, "range": range}
     with advising_flags():
-        _tell(segbench.segment(template, mask, images, out, method=method, timeout=timeout, **reading))
+        results = segbench.segment(template, mask, images, out, method=method, timeout=timeout, **reading)
+    unmatched = any(item.extras.get("outcome") in ("by appearance", "no match") for item in results)
+    advice = "Without a rigid match, -m locate-zoom often does better. It needs the extra deep."
+    _tell(results, advice if unmatched and method == "affine-vote" else "")
 
 
 def match(

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from segbench.datasets.base import Dataset, dataset, locate
 from segbench.datasets.benchmark import Benchmark
 from segbench.datasets.deform.outlines import fill
 from segbench.datasets.masked_photos import MaskedPhoto, PairLoader, by_stem, paired_by_name
-from segbench.datasets.subsets import shortfall
+from segbench.datasets.subsets import portion, shortfall
 from segbench.errors import InputError
 from segbench.formats.files import reading
 from segbench.formats.folders import files_in, folders_in, root_with
@@ -22,6 +23,8 @@ from segbench.tasks.pairs import random_pairs
 
 MAX_PAIRS = 10_000
 _CLASSES, _PICTURES, _PAIRS = 101, 8677, 15
+#: The built-in segmentation methods were tuned on these.
+TUNING_CLASSES = ("anchor", "brain", "cellphone", "elephant")
 _MATCHING_TUNED_ON = "32 pairs of 16 classes (arap and dino-arap only)"
 _NOT_A_CLASS = "BACKGROUND_Google"
 #: The classes whose outlines are filed under another name.
@@ -34,10 +37,13 @@ _OUTLINES = {
 
 
 @dataset("segmentation")
-def caltech101(*, path: str = "", pairs: int = _PAIRS, seed: int = 0) -> Dataset:
+def caltech101(
+    *, path: str = "", split: Literal["all", "dev", "unseen"] = "all", pairs: int = _PAIRS, seed: int = 0
+) -> Dataset:
     """Caltech-101: given one object of a class, find another object of that class.
 
     path : the folder that holds 101_ObjectCategories and Annotations.
+    split : "dev" is the classes on which the built-in methods were tuned, and "unseen" all the others.
     pairs : how many of each class, at most.
     seed : draws other pairs.
     """
@@ -48,7 +54,7 @@ def caltech101(*, path: str = "", pairs: int = _PAIRS, seed: int = 0) -> Dataset
     annotations = root_with(top, "Annotations") / "Annotations"
     loader, cases, pictures, unusable = PairLoader(_read), [], 0, 0
     for folder in folders_in(categories):
-        if folder.name == _NOT_A_CLASS:
+        if folder.name == _NOT_A_CLASS or split == ("unseen" if folder.name in TUNING_CLASSES else "dev"):
             continue
         found = _photos(folder, annotations)
         photos = [photo for photo in found if len(read_outline(photo.mask)) >= 3]
@@ -57,9 +63,11 @@ def caltech101(*, path: str = "", pairs: int = _PAIRS, seed: int = 0) -> Dataset
             name = "--".join(_number(photos[index].picture) for index in (first, second))
             cases.append(Case(folder.name, name, loader(photos[first], photos[second])))
     if not cases:
-        raise InputError(f"{categories}: holds no class with two outlined pictures.")
+        raise InputError(f"{categories}: holds no class with two outlined pictures in the split {split!r}.")
+    classes = {case.group for case in cases}
+    tuned_on = portion(len(classes.intersection(TUNING_CLASSES)), len(classes), "classes")
     subset = shortfall(
-        classes=(len({case.group for case in cases}), _CLASSES),
+        classes=(len(classes), _CLASSES),
         pictures=(pictures, _PICTURES),
         pairs=(len(cases), _CLASSES * _PAIRS),
     )
@@ -69,7 +77,7 @@ def caltech101(*, path: str = "", pairs: int = _PAIRS, seed: int = 0) -> Dataset
         cases,
         note="The pairs are drawn by segbench, and are not those of any paper.",
         reading=f"object = inside obj_contour{left_out}",
-        benchmark=Benchmark(("jaccard", "boundary_f", "precision", "recall"), "group", subset),
+        benchmark=Benchmark(("jaccard", "boundary_f", "precision", "recall"), "group", subset, tuned_on),
     )
 
 

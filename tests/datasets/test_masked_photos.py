@@ -103,6 +103,14 @@ def test_caltech_outlines_count_from_their_box(tmp_path, photo):
     assert get_task("matching").score(sample, flow)["mask_jaccard"] == pytest.approx(30 / 90)
 
 
+def test_caltech_keeps_the_tuning_classes_apart(data):
+    whole, dev, unseen = (open_dataset("caltech101", split=split) for split in ("all", "dev", "unseen"))
+    assert sorted(names(dev) + names(unseen)) == sorted(names(whole))
+    assert {case.group for case in dev.cases} == {"anchor", "brain", "cellphone", "elephant"}
+    assert dev.benchmark.tuned_on.startswith("all") and not unseen.benchmark.tuned_on
+    assert whole.benchmark.tuned_on.startswith("4 of")
+
+
 def test_the_test_classes_are_the_official_ones(data):
     assert sorted(TEST_CLASSES) == sorted((data / "fss1000/fss_test_set.txt").read_text().split())
 

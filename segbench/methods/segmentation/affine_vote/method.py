@@ -1,7 +1,7 @@
 """The method, and its choice between the rigid match and learnt appearance."""
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Literal
 
 import cv2
@@ -41,8 +41,15 @@ def affine_vote(
     model : "rigid" always warps the template's mask, hidden parts included. "appearance" always cuts out
         what is visible. "auto" chooses for each picture.
     """
-    in_colour = _Segmenter(template, mask, model)
-    in_grey = cache(lambda: in_colour if _is_grey(template) else _Segmenter(_greyed(template), mask, model))
+    return in_colour_or_grey(template, partial(Segmenter, mask=mask, model=model))
+
+
+def in_colour_or_grey(
+    template: np.ndarray, prepare: Callable[[np.ndarray], "Segmenter"]
+) -> Callable[[np.ndarray], Result]:
+    """A predictor that compares in grey whenever the template or the picture has no colour."""
+    in_colour = prepare(template)
+    in_grey = cache(lambda: in_colour if _is_grey(template) else prepare(_greyed(template)))
 
     def segment(image: np.ndarray) -> Result:
         return in_grey()(_greyed(image)) if _is_grey(template) or _is_grey(image) else in_colour(image)
@@ -50,7 +57,9 @@ def affine_vote(
     return segment
 
 
-class _Segmenter:
+class Segmenter:
+    """Chooses for each picture between the rigid match and `by_appearance`."""
+
     def __init__(self, template: np.ndarray, mask: np.ndarray, model: str) -> None:
         self._template, self._mask = template, mask
         self._rigid, self._scene = RigidModel(template, mask), Scene(template, mask)
@@ -61,6 +70,15 @@ class _Segmenter:
     @cached_property
     def _appearance(self) -> Appearance:
         return Appearance(self._template, self._mask)
+
+    def by_appearance(
+        self, image: np.ndarray, pose: np.ndarray | None, resemblance: float
+    ) -> tuple[np.ndarray, float]:
+        """The mask where no rigid match will do, and its support from 0 to 1.
+
+        ``pose`` is a hint, and ``resemblance`` is the `Scene`'s.
+        """
+        return self._appearance.segment(image, pose)
 
     def __call__(self, image: np.ndarray) -> Result:
         pyramid = Pyramid(image)
@@ -75,12 +93,12 @@ class _Segmenter:
             match = self._rigid.refined(match, pyramid, outlined)
             changed = outlined and match.fit.outline < _WHOLE_OUTLINE
             if self._model == "auto" and same_scene and changed and _is_upright(pose):
-                region, support = self._appearance.segment(image, pose)
+                region, support = self.by_appearance(image, pose, resemblance)
                 if support:
                     return _result(region, "reshaped", (confidence + support) / 2)
             return _result(self._rigid.mask(match, image.shape), "matched", confidence)
         if self._model != "rigid":
-            region, support = self._appearance.segment(image, self._hint(match))
+            region, support = self.by_appearance(image, self._hint(match), resemblance)
             if support:
                 return _result(region, "by appearance", support * resemblance)
         return _result(np.zeros(image.shape[:2], bool), "no match", 0)
