@@ -4,6 +4,7 @@ Python's audit events tell of the first three, whichever library is asked to ope
 has no event, so ``os.environ`` is given a subclass that tells.
 """
 
+import gc
 import json
 import os
 import sys
@@ -41,6 +42,8 @@ _SYSTEM = (
 NEVER = ("/proc/", "/sys/", "<")
 _GO_BETWEENS = {"os", "posixpath", "collections.abc", "_collections_abc"}
 _listening: "Listener | None" = None
+#: The thread in which the garbage collector is at work. What finalisers do there is not the method's doing.
+_collecting: int | None = None
 
 
 class Listener:
@@ -79,7 +82,7 @@ class Listener:
         return is_users(path) or bool(self._own and path.startswith(self._own))
 
     def hear(self, event: str, arguments: tuple[Any, ...], caller: FrameType | None) -> None:
-        if getattr(self._thread, "busy", False):
+        if getattr(self._thread, "busy", False) or _collecting == threading.get_ident():
             return
         self._thread.busy = True
         try:
@@ -196,7 +199,12 @@ def _install_hook() -> None:
         if event in _HANDLERS and (listener := _listening):
             listener.hear(event, arguments, sys._getframe().f_back)
 
+    def note_collection(phase: str, _: dict[str, int]) -> None:
+        global _collecting
+        _collecting = threading.get_ident() if phase == "start" else None
+
     sys.addaudithook(hook)
+    gc.callbacks.append(note_collection)
 
 
 class _Listed(str):

@@ -1,11 +1,13 @@
 """Ways in which code or data could change behind the cache's back, or a key could change for nothing."""
 
+import gc
 import os
 import py_compile
 import random
 import shutil
 import subprocess
 import sys
+import tempfile
 from functools import partial
 from random import gauss
 
@@ -143,7 +145,8 @@ def test_what_a_method_writes_does_not_make_it_run_again(run, method, tmp_path, 
     monkeypatch.chdir(tmp_path)
     file = method("import os, time\nVALUE = 0", statement)
     both = [file, f"{file}:weights=other"]
-    assert [run(boxes(2), both, isolate=False).computed for _ in range(2)] == [4, 0]
+    assert run(boxes(2), both, isolate=False).computed == 4
+    assert run(boxes(2), both, isolate=False, progress=True).computed == 0  # which prints why, if not
     assert not any(record.outdated for record in segbench.load_results("out").methods.values())
 
 
@@ -355,3 +358,17 @@ def test_a_limit_keeps_the_chunks_of_a_full_run(run):
     run = partial(run, shades(20), sizes, isolate=False)
     assert [set(run(limit=limit).extras()["size"]) for limit in (3, 6, None, 3)] == [{3}, {6}, {20}, {20}]
     assert run().computed == 0
+
+
+def test_garbage_that_is_collected_during_a_call_is_not_the_methods(run_here, method, tmp_path):
+    file = method("import gc", "gc.collect(); VALUE = 0")
+    gc.disable()
+    try:
+        cycle = [tempfile.TemporaryDirectory(dir=tmp_path)]
+        cycle.append(cycle)
+        folder = cycle[0].name
+        del cycle
+        assert run_here(boxes(1), file).computed == 1 and not os.path.exists(folder)
+    finally:
+        gc.enable()
+    assert run_here(boxes(1), file).computed == 0
