@@ -113,7 +113,9 @@ def compare(
 
 
 def paper(
-    which: Annotated[str | None, Argument(metavar="mcac|ddm", help="By default, both.")] = None,
+    which: Annotated[
+        str | None, Argument(metavar="mcac|ddm", help="By default, both. One part: mcac.batch.")
+    ] = None,
     out: Out = Path("results/paper"),
     quick: Annotated[bool, Option("--quick", help="Few cases: only to see that everything runs.")] = False,
     jobs: Jobs = None,

@@ -1,6 +1,7 @@
 """Methods run on one dataset, with each case's pictures, prediction and extras at hand."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -21,11 +22,19 @@ class Experiment:
     """
 
     def __init__(
-        self, study: Study, dataset: str | Dataset, methods: Sequence[str], limit: int | None = None
+        self,
+        study: Study,
+        dataset: str | Dataset,
+        methods: Sequence[str] | Mapping[str, Any],
+        limit: int | None = None,
+        **kept: Any,
     ) -> None:
+        """``kept`` are the ``extras`` and ``metrics`` of `Study.run`."""
         opened = open_dataset(dataset)
         self.cases = {(case.group, case.name): case for case in opened.cases}
-        self.results = study.run(opened, list(methods), limit=limit)
+        self.results = study.run(
+            opened, dict(methods) if isinstance(methods, Mapping) else list(methods), limit=limit, **kept
+        )
         scores = self.results.scores
         self.scores = scores.join(self.results.extras().drop(columns=scores.columns, errors="ignore"))
         self.comparable = opened.paper

@@ -1,12 +1,13 @@
 """``segbench.paper``."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 from typing import Any
 
 import pandas as pd
@@ -15,7 +16,7 @@ from segbench.api.report import report
 from segbench.api.run import run
 from segbench.errors import InputError, unknown
 from segbench.papers.page import DATA_NOTE, tally, write_page
-from segbench.papers.study import Chapter, Study
+from segbench.papers.study import Chapter, Exhibit, Study
 from segbench.reports.render.files import Files, check_free, front_page
 from segbench.reports.render.plots import style
 from segbench.reports.render.terminal import wrapped
@@ -46,7 +47,7 @@ class Reproduction:
             for claim in chapter.claims:
                 lines += wrapped(f"{claim.statement} ({claim.where})", f"  {claim.verdict:<16}", " " * 18)
             lines.append("")
-        failed = f" {len(self.failures)} cases failed." * bool(len(self.failures))
+        failed = f" {len(self.failures)} cases failed." if len(self.failures) else ""
         return "\n".join(lines + wrapped(f"{tally(self.chapters)}.{failed} {DATA_NOTE}", ""))
 
     def __str__(self) -> str:
@@ -66,16 +67,14 @@ def paper(
 
     Parameters
     ----------
-    which : "mcac" or "ddm"; by default both.
+    which : "mcac" or "ddm"; by default both. One part of a paper is named as in "mcac.batch".
     out : a result folder. An interrupted call goes on where it stopped.
     quick : measure only a few cases, to check that everything runs.
     publish : a second folder, for a copy that is small and fit to hand out; see `segbench.report`.
     jobs, options : as for `segbench.run`.
     """
     names = list(dict.fromkeys([which] if isinstance(which, str) else which or PAPERS))
-    for name in names:
-        if name not in PAPERS:
-            raise unknown("paper", name, PAPERS)
+    writers = {name: _writer(name) for name in names}
     folder, public = Path(out).expanduser(), None if publish is None else Path(publish).expanduser()
     refuse_packed(folder)
     if public:
@@ -85,19 +84,22 @@ def paper(
 
     # Each paper has a manifest of its own, so that measuring one keeps the other's figures.
     parts, chapters, measured = {}, {}, []
+    terms: dict[str, str] = {}
     for name in names:
         parts[name] = Files(folder, name)
         study = Study(parts[name], partial(run, out=folder, jobs=jobs, report=False, **options), quick=quick)
         with style():
-            chapters[name] = import_module(f"segbench.papers.{name}").reproduce(study)
+            chapters[name] = writers[name](study)
         parts[name].finish()
         measured += study.measured
+        terms |= study.terms
 
+    write = partial(write_page, chapters, measured, terms, quick=quick)
     with lock(folder), lock(folder, "report"):
         failed = pd.concat([results.failures for results in measured] or [pd.DataFrame()]).drop_duplicates()
         files = Files(folder, "paper")
         scores_file = write_scores(load_results(folder), files) if measured else ""
-        page = write_page(files, chapters, measured, failed, scores_file=scores_file, quick=quick)
+        page = write(files, failed, scores_file=scores_file)
         files.finish()
         if public:
             with (
@@ -105,14 +107,30 @@ def paper(
                 publishing([Part(folder, folder)], public, pictures=False) as (results, packed),
             ):
                 files = Files(public, "paper")
-                for part in parts.values():
-                    files.copy(part)
+                for name, part in parts.items():
+                    shown = [item for item in chapters[name].exhibits if isinstance(item, Exhibit)]
+                    files.copy(part, without=[item.stem for item in shown if item.real_pictures])
                 scores_file = write_scores(results, files, packed=packed)
-                write_page(files, chapters, measured, results.failures, scores_file=scores_file, quick=quick)
+                write(files, results.failures, scores_file=scores_file)
                 files.finish()
     for place in filter(None, [folder, public]):
         _link_from_leaderboard(place.resolve())
     return Reproduction(chapters, page, failed)
+
+
+def _writer(name: str) -> Callable[[Study], Chapter]:
+    """What writes a paper's chapter, or a chapter of just one of its parts."""
+    whole, _, part = name.partition(".")
+    if whole not in PAPERS:
+        raise unknown("paper", whole, PAPERS)
+    package = import_module(f"segbench.papers.{whole}")
+    if not part:
+        return package.reproduce
+    modules = (import_module(f"{package.__name__}.{found.name}") for found in iter_modules(package.__path__))
+    parts = {module.__name__.rpartition(".")[2]: module for module in modules if hasattr(module, "reproduce")}
+    if part not in parts:
+        raise unknown(f"part of {whole}", part, parts)
+    return lambda study: Chapter.of(f"{whole.upper()}: {part}", "", [parts[part].reproduce(study)])
 
 
 def _link_from_leaderboard(folder: Path) -> None:

@@ -25,7 +25,7 @@ from segbench.store.additions import Measure, add_measures, measures_of, shown_o
 from segbench.store.ledger import read_prediction
 from segbench.store.results import COLUMNS
 from segbench.tasks import get_task
-from segbench.tasks.base import Metric, Sample, Task
+from segbench.tasks.base import Extras, Metric, Sample, Task
 from segbench.tasks.own_metrics import call_metric
 
 #: Names that mean something else in reports: the leaderboard's columns, and the attributes that they use.
@@ -76,6 +76,7 @@ class _Unmeasured(NamedTuple):
     lacking: set[str]
     sample: Sample
     prediction: np.ndarray | None
+    extras: Extras
 
 
 def _unmeasured(feed: Feed, metrics: Sequence[OwnMetric], force: bool) -> Iterator[_Unmeasured]:
@@ -90,14 +91,16 @@ def _unmeasured(feed: Feed, metrics: Sequence[OwnMetric], force: bool) -> Iterat
                     own.metric.name for own in metrics if (own.metric.name, own.metric.version) not in done
                 }
                 if lacking and ledger.can_be_scored(outcome):
-                    prediction = read_prediction(store, outcome)[0]
-                    yield _Unmeasured(case.id, outcome, lacking, batch.samples()[index], prediction)
+                    stored = read_prediction(store, outcome)
+                    yield _Unmeasured(case.id, outcome, lacking, batch.samples()[index], *stored)
 
 
 def _measure(own: OwnMetric, task: Task, item: _Unmeasured) -> Measure:
     failed = item.prediction is None
     answer = task.miss(item.sample) if failed else item.prediction
-    value, problem = (None, "") if answer is None else call_metric(own.function, task, item.sample, answer)
+    value, problem = (
+        (None, "") if answer is None else call_metric(own.function, task, item.sample, answer, item.extras)
+    )
     # Where the method has failed, that is the problem to report.
     return Measure(
         item.case, item.outcome, own.metric.name, own.metric.version, value, "" if failed else problem

@@ -14,7 +14,7 @@ from segbench.catalog import first_paragraph
 from segbench.errors import InputError
 from segbench.ranges import check_whole
 from segbench.tasks import get_task
-from segbench.tasks.base import Metric, Sample, Task
+from segbench.tasks.base import Extras, Metric, Sample, Task
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 #: Sums of squares of smaller values stay finite.
@@ -33,8 +33,8 @@ def metric(
     """Mark a function as a metric for ``task``. The function itself is returned, and can be called as before.
 
     It takes a case's truth and a prediction, and returns a number, or None where it does not apply. After
-    those two it may name any of the task's arguments, ``valid``, ``annotations`` and ``attributes``. Unless
-    it takes ``valid``, void pixels are zero in both the truth and the prediction.
+    those two it may name any of the task's arguments, ``valid``, ``annotations``, ``attributes`` and the
+    method's ``extras``. Unless it takes ``valid``, void pixels are zero in both the truth and the prediction.
 
     Parameters
     ----------
@@ -48,7 +48,7 @@ def metric(
             '@segbench.metric("matching", higher_is_better=False).'
         )
     check_whole("digits", digits, 0)
-    offered = (*get_task(task).arguments, "valid", "annotations", "attributes")
+    offered = (*get_task(task).arguments, "valid", "annotations", "attributes", "extras")
 
     def mark(function: Function) -> Function:
         column = name or getattr(function, "__name__", "")
@@ -79,11 +79,12 @@ def metric(
 
 
 def call_metric(
-    function: Callable[..., Any], task: Task, sample: Sample, prediction: np.ndarray
+    function: Callable[..., Any], task: Task, sample: Sample, prediction: np.ndarray, extras: Extras
 ) -> tuple[float | None, str]:
     """The value, if there is one, and what was wrong, if anything was."""
     further: dict[str, Any] = dict(zip(task.arguments, (*sample.support, sample.query), strict=True))
     further |= {"valid": sample.valid, "annotations": sample.annotations, "attributes": sample.attributes}
+    further["extras"] = extras
     asked = {name: _protected(further[name]) for name in _asked(function, tuple(further))}
     if sample.truth is None and not asked:  # there is nothing to hold the prediction against
         return None, ""

@@ -7,7 +7,7 @@ import pytest
 
 import segbench
 from benchmarks.made_up import add_dataset
-from segbench.papers.study import Chapter, Claim, Verdict
+from segbench.papers.study import Blame, Cause, Chapter, Claim, Verdict
 from segbench.reports.render.plots import boxplot, new_figure
 
 
@@ -20,9 +20,23 @@ def toy_chapter(name):
         exhibits = [
             "Some <words>.",
             study.figure(f"{name}-box", figure, title="A figure"),
+            study.figure(f"{name}-photo", figure, title="A photograph", real_pictures=True),
+            study.departures("segmentation", "mcac"),
             study.table(f"{name}-scores", frame, title="A table", paper=["Printed"]),
         ]
-        claims = [Claim("It is exact.", "Table 1", Verdict.of(scores["epe"].max() == 0), "Measured.")]
+        cause = Cause(Blame.DATA, "Other pairs are exact.", f"{name}-box")
+        study.explain({"tier": "How hard a scene is."})
+        claims = [
+            Claim(
+                "It is exact.",
+                "Table 1",
+                Verdict.of(scores["epe"].max() == 0),
+                "Measured.",
+                paper="Exact.",
+                exhibit=f"{name}-scores",
+                cause=cause,
+            )
+        ]
         return Chapter(name, "An introduction.", exhibits, claims)
 
     return SimpleNamespace(reproduce=reproduce)
@@ -40,8 +54,11 @@ def paper(tmp_path, monkeypatch):
 def test_the_page_shows_exhibits_and_verdicts(paper, tmp_path):
     result = paper(quick=True)
     page = result.page.read_text()
-    for text in ("Only USPS", "2 not reproduced", "quick form", "Printed (paper)", "Some &lt;words&gt;."):
+    for text in ("Only USPS", "quick form", "Printed (paper)", "Some &lt;words&gt;."):
         assert text in page
+    assert "2 not reproduced" in result.text and "How hard a scene is." in page
+    assert page.index('href="#ddm-claim-1"') < page.index('id="ddm-scores"') < page.index('id="ddm-claim-1"')
+    assert "other data" in page and "Other pairs are exact." in page and "departs from its paper" in page
     assert (tmp_path / "tables/ddm-scores.csv").read_text().startswith("group,epe,Printed (paper)\n")
     assert "MCAC,Table 1,It is exact.,not reproduced" in (tmp_path / "tables/claims.csv").read_text()
     assert "not reproduced  It is exact." in result.text
@@ -52,7 +69,9 @@ def test_the_page_shows_exhibits_and_verdicts(paper, tmp_path):
 
 def test_the_published_copy_has_the_page_and_the_scores(paper, tmp_path):
     result = paper("ddm", publish=tmp_path / "public")
-    assert (tmp_path / "public/index.html").read_text() == result.page.read_text()
+    page = (tmp_path / "public/index.html").read_text()
+    assert "plots/ddm-photo" in result.page.read_text() and "plots/ddm-photo" not in page
+    assert "A photograph" in page and not list(tmp_path.glob("public/plots/ddm-photo*"))
     assert (tmp_path / "public/plots/ddm-box.png").is_file()
     published = segbench.load_results(tmp_path / "public")
     assert len(published.scores) == 3

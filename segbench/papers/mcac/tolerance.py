@@ -44,7 +44,9 @@ def reproduce(study: Study) -> Section:
     )
     exhibits = [
         study.figure("mcac-tau", figure, title="Section 5.8: the tolerance", caption=caption),
-        study.table("mcac-tau", table, title="The tolerance", caption=caption, digits={"Projected steps": 1}),
+        study.table(
+            "mcac-tolerance", table, title="The tolerance", caption=caption, digits={"Projected steps": 1}
+        ),
     ]
     return exhibits, _claims(table, experiment.scores.dropna(subset="tau"))
 

@@ -1,7 +1,7 @@
 """The files of a report: written when they change, and removed when they are no longer part of it."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -72,10 +72,11 @@ class Files:
         """Whether the file is there, and `finish` will leave it."""
         return name in self._new or (name not in self._old and (self.folder / name).is_file())
 
-    def copy(self, other: "Files") -> None:
-        """Write what ``other`` has written."""
+    def copy(self, other: "Files", *, without: Collection[str] = ()) -> None:
+        """Write what ``other`` has written, but for the files whose stems are in ``without``."""
         for name in other._new:
-            self.write(name, (other.folder / name).read_bytes())
+            if name.rpartition(".")[0] not in without:
+                self.write(name, (other.folder / name).read_bytes())
 
     def table(self, stem: str, table: Table) -> None:
         for suffix, text in (("md", table.markdown), ("csv", table.csv)):
