@@ -33,3 +33,4 @@ def test_the_tables_agree_with_the_decorators():
         assert (info.requires, info.extra, info.gpu) == (tuple(entry.requires), entry.extra, entry.gpu)
         assert info.kind != "user"
         assert entry.departures or info.kind != "reimplementation"
+        assert not (entry.departures and info.kind == "paper")

@@ -23,7 +23,7 @@ CHEAP_SWEEP = 300_000
 
 @method(
     "matching",
-    kind="paper",
+    kind="reimplementation",
     citation="Liu, Zhang, Huang and Tan, Deformable object matching via deformation decomposition based "
     "2D label MRF, CVPR 2014",
     departures=[
