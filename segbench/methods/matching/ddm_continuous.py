@@ -58,13 +58,14 @@ def ddm_continuous(
         guide = _distances(shapes, factor) if shapes else _equalised(lattice, factor)
         continued = pad(guide.target, (1, 1), (1, 1), silhouette=False)
         objective = ContinuousEnergy(guide.reference, continued, material, squared=True)
-        displacement, _ = _descend(objective, resize_flow(displacement, guide.reference.shape), iterations)
+        displacement, _ = descend(objective, resize_flow(displacement, guide.reference.shape), iterations)
     objective = ContinuousEnergy(lattice.reference, lattice.padded_target(1), springs)
-    displacement, energy = _descend(objective, displacement, iterations)
+    displacement, energy = descend(objective, displacement, iterations)
     return lattice.full_flow(displacement), {"energy": energy}
 
 
-def _descend(objective: ContinuousEnergy, start: np.ndarray, iterations: int) -> tuple[np.ndarray, float]:
+def descend(objective: ContinuousEnergy, start: np.ndarray, iterations: int) -> tuple[np.ndarray, float]:
+    """The displacements (H, W, 2) that L-BFGS reaches from ``start``, and the objective's value there."""
     planes, energy = minimise(objective, start.transpose(2, 0, 1), iterations)
     return planes.transpose(1, 2, 0), energy
 

@@ -1,7 +1,7 @@
 """A minimum cut on a regular graph, by push-relabel (Goldberg and Tarjan, 1988).
 
 In Ishikawa's graphs large terminal capacities drain far through thin edges. Augmenting paths, as in
-PyMaxflow, then take about six times as long.
+PyMaxflow, then take many times as long; `benchmarks.ratios.cuts` measures it.
 """
 
 import numpy as np

@@ -7,10 +7,13 @@ import pytest
 from benchmarks.baselines import ddm_plain
 from segbench.datasets.registry import open_dataset
 from segbench.errors import InputError
-from segbench.methods.matching.ddm import ddm
+from segbench.methods.matching.ddm import ddm, lattice_energy
 from segbench.methods.matching.ddm_continuous import ddm_continuous
 from segbench.methods.matching.duchenne import duchenne
+from segbench.methods.matching.lattice import to_lattice
+from segbench.methods.matching.pictures import resize_flow
 from segbench.methods.matching.shekhovtsov import shekhovtsov
+from segbench.methods.models.springs import Springs
 from segbench.metrics.matching import matching_scores
 
 METHODS = [ddm, ddm_continuous, shekhovtsov, duchenne]
@@ -37,6 +40,20 @@ def test_accuracy_on_silhouettes(method, ratio, error):
 @pytest.mark.parametrize("method", METHODS)
 def test_accuracy_on_photographs(method):
     assert mean_scores(method, samples("deform-colour:split=dev", np.s_[:1]))["epe"] < 2.0  # of 3.1
+
+
+def test_under_a_large_warp_of_a_photograph_no_rival_has_less_energy():
+    (sample,) = [c.load() for c in open_dataset("deform-colour:split=dev").cases if c.name == "1-4"][-1:]
+    pair = sample.support[0], sample.query
+    lattice, (flow, extras) = to_lattice(*pair, feature="auto"), ddm(*pair)
+    rival = resize_flow(shekhovtsov(*pair)[0], lattice.reference.shape).clip(-20, 20)
+    assert extras["energy"] < lattice_energy(lattice, Springs(0.02, 0.02), rival, 20)
+    assert matching_scores(*pair, flow, sample.truth)["epe"] < 2.5
+
+
+def test_without_passes_a_photograph_moves_by_whole_elements():
+    flow, extras = ddm(*np.random.default_rng(0).random((2, 20, 26, 3), np.float32), radius=4, passes=0)
+    assert (flow == flow.round()).all() and extras["energy"] == pytest.approx(extras["energy_expansion"])
 
 
 def test_energies_are_the_baselines_and_no_higher_than_it_reaches():
