@@ -1,4 +1,4 @@
-"""`duchenne`'s push-relabel against PyMaxflow on the same graphs: ``python -m benchmarks.ratios.cuts [PAIRS]``.
+"""Push-relabel against PyMaxflow on the graphs of `duchenne`: ``python -m benchmarks.ratios.cuts [PAIRS]``.
 
 PyMaxflow's time is that of its cut alone, without the building of its graph.
 """

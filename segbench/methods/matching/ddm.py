@@ -40,7 +40,7 @@ ROUGH = 0.1
     departures=[
         "The energy is the paper's, but the default optimiser is not. schedule=full is the paper's: every "
         "label is expanded, from no displacement, and location moves follow.",
-        "On silhouettes the default runs coarse to fine, with unit jumps and expansions of the labels in use.",
+        "On silhouettes the default runs coarse to fine, by unit jumps and expansions of the labels in use.",
         "On photographs the default starts from one iteration of Shekhovtsov's message passing, and descends "
         "Eq. 13 by L-BFGS before and after the paper's two stages.",
         "No cut solves a move of this energy exactly: a cut proposes, and the true energy decides.",
