@@ -1,4 +1,4 @@
-"""The image distortion model of `segbench.methods.models.idm`, for one query against `LANES` images at once.
+"""The image distortion model of `segbench.methods.models.idm`, for one query against a vector of images.
 
 No patch is ever formed. For each shift, the squared difference of a pixel is taken once, summed along the
 row in registers, and summed down the rows through a ring of the latest row sums. Neighbouring horizontal
@@ -11,16 +11,18 @@ from typing import Any
 import numpy as np
 
 from segbench.methods.models.lanes import (
-    LANES,
     Constant,
     aligned_zeros,
     any_at_most,
+    as_float,
     constant,
     kernel,
+    lanes_of,
     least,
     load,
     repeat,
     splat,
+    squared_gap,
     store,
 )
 
@@ -33,18 +35,20 @@ _ONE = constant(1)
 def block_distances(
     queries: np.ndarray, blocks: np.ndarray, limits: np.ndarray, warp: int, context: int
 ) -> np.ndarray:
-    """IDM distances, ``(queries, blocks * LANES)``. Those above the query's limit may come back infinite.
+    """IDM distances, ``(queries, blocks * lanes)``. Those above the query's limit may come back infinite.
+
+    Maps are float32, or uint16, which is quicker and is squared and added as `lanes` does it.
 
     Parameters
     ----------
     queries : feature maps ``(n, channels, height, width)``, with a margin of ``warp + context``.
-    blocks : the like, ``(blocks, channels, height, width, LANES)``, or with a first axis that gives each
+    blocks : the like, ``(blocks, channels, height, width, lanes)``, or with a first axis that gives each
         query its own. Fastest from `aligned_zeros`.
     limits : one for each query.
     """
     channels, height, width = queries.shape[1:]
-    count = blocks.shape[-5]
-    shared = (count, channels, height, width, LANES)
+    count, dtype, lanes = blocks.shape[-5], blocks.dtype, lanes_of(blocks.dtype)
+    shared = (count, channels, height, width, lanes)
     if blocks.shape not in (shared, (len(queries), *shared)) or limits.shape != (len(queries),):
         raise ValueError(f"blocks {blocks.shape} or limits {limits.shape} do not fit queries {queries.shape}")
     margin = warp + context
@@ -53,17 +57,18 @@ def block_distances(
     # The last group of a row of shifts may overlap the one before, which a minimum does not mind.
     lefts = np.minimum(np.arange(-warp, warp + 1, across), warp + 1 - across)
     shifts = (np.arange(-warp, warp + 1)[:, None] * width + lefts).ravel()
-    distances = np.empty((len(queries), count * LANES), np.float32)
+    distances = np.full((len(queries), count * lanes), np.inf, np.float32)
     _all_blocks(
-        np.ascontiguousarray(queries, np.float32).reshape(-1),
-        np.ascontiguousarray(blocks, np.float32).reshape(-1),
+        np.ascontiguousarray(queries, dtype).reshape(-1),
+        np.ascontiguousarray(blocks).reshape(-1),
         limits.astype(np.float32),
         _busiest_rows(queries[:, :, margin : margin + rows]),
         shifts,
-        (rows, columns, margin, 0 if blocks.shape == shared else count),
+        (rows, columns, margin, count, 0 if blocks.shape == shared else count),
         (constant(across), constant(2 * context + 1), constant(channels)),
-        aligned_zeros(len(shifts) * columns * 2 * context * across * LANES),
-        aligned_zeros(_STRIP * columns * LANES),
+        np.array([0, np.inf if dtype == np.float32 else np.iinfo(dtype).max], dtype),
+        aligned_zeros((len(shifts) * columns * 2 * context * across * lanes,), dtype),
+        aligned_zeros((_STRIP * columns * lanes,), dtype),
         distances,
     )
     return distances
@@ -71,7 +76,8 @@ def block_distances(
 
 def _busiest_rows(queries: np.ndarray) -> np.ndarray:
     """Where each query's busiest quarter starts. Distances grow fastest there, so the sweep begins there."""
-    energy = np.einsum("ncyx,ncyx->ny", queries, queries)
+    contrast = np.subtract(queries, queries[..., :1], dtype=np.float32)  # the margin is background
+    energy = np.einsum("ncyx,ncyx->ny", contrast, contrast)
     bands = np.lib.stride_tricks.sliding_window_view(energy, max(1, energy.shape[1] // 4), axis=1)
     return bands.sum(axis=2).argmax(axis=1)
 
@@ -83,24 +89,23 @@ def _all_blocks(
     limits: np.ndarray,
     first_rows: np.ndarray,
     shifts: np.ndarray,
-    shape: tuple[int, int, int, int],
+    shape: tuple[int, int, int, int, int],
     constants: tuple[Constant, Constant, Constant],
+    extremes: np.ndarray,
     ring: np.ndarray,
     best: np.ndarray,
     distances: np.ndarray,
 ) -> None:
-    rows, columns, margin, own_blocks = shape
+    rows, columns, margin, count, own_blocks = shape
     across, side, channels = constants
     depth = len(side) - 1
     width = columns + 2 * margin
     plane = (rows + 2 * margin) * width
     corner = (margin - depth // 2) * (width + 1)
-    count = distances.shape[1] // LANES
-    infinite = splat(np.inf, _ONE)
+    nothing, greatest = splat(extremes[0], across), splat(extremes[1], _ONE)
     for block in range(count):
         for query in range(len(limits)):
-            limit = splat(limits[query], _ONE)
-            total = splat(0.0, _ONE)
+            total = as_float(splat(extremes[0], _ONE))
             top, done = first_rows[query], 0
             query_start = query * len(channels) * plane + corner
             block_start = (query * own_blocks + block) * len(channels) * plane + corner
@@ -109,22 +114,23 @@ def _all_blocks(
                 # The ring is refilled where the sweep starts, and where it wraps round to the first row.
                 first_line = top if done == 0 or top == 0 else top + depth
                 for cell in range(strip * columns):
-                    store(best, cell, infinite)
+                    store(best, cell, greatest)
                 for group in range(len(shifts)):
                     for line in range(first_line, top + depth + strip):
                         at = query_start + line * width
                         to = block_start + line * width + shifts[group]
                         slot = line % max(depth, 1)
                         row = line - depth - top
-                        window: Any = repeat(splat(0.0, across), side)
+                        window: Any = repeat(nothing, side)
                         for x in range(-depth, columns):
                             here, there = at + x + depth, to + x + depth
-                            step = load(blocks, there, across) - splat(queries[np.uintp(here)], across)
-                            cost = step * step
+                            value = splat(queries[np.uintp(here)], across)
+                            cost = squared_gap(load(blocks, there, across), value)
                             for channel in range(1, len(channels)):
                                 value = splat(queries[np.uintp(here + channel * plane)], across)
-                                step = load(blocks, there + channel * plane, across) - value
-                                cost = cost + step * step
+                                cost = cost + squared_gap(
+                                    load(blocks, there + channel * plane, across), value
+                                )
                             window = window[1:] + (cost,)  # noqa: RUF005 (numba cannot unpack here)
                             if x < 0:
                                 continue
@@ -141,9 +147,9 @@ def _all_blocks(
                             if depth:
                                 store(ring, (kept + slot) * len(across), along)
                 for cell in range(strip * columns):
-                    total = total + load(best, cell, _ONE)
-                if not any_at_most(total, limit):
-                    total = infinite
+                    total = total + as_float(load(best, cell, _ONE))
+                if not any_at_most(total, limits[query]):
                     break
                 top, done = (top + strip) % rows, done + strip
-            store(distances, query * count + block, total)
+            if done == rows:
+                store(distances, query * count + block, total)

@@ -11,7 +11,7 @@ from segbench.errors import InputError, unknown
 from segbench.methods.models.edge_cover import edge_cover_distances
 from segbench.methods.models.icm import icm
 from segbench.methods.models.idm_lanes import block_distances
-from segbench.methods.models.lanes import LANES
+from segbench.methods.models.lanes import lanes_of
 from segbench.methods.models.local_costs import LocalCosts
 from segbench.methods.models.pseudo2d import pseudo2d_distances
 from segbench.methods.models.springs import Springs
@@ -28,6 +28,7 @@ MAX_VOLUME = 2**27
 # How many pixels of images are worked on at once, and how many local costs. Both stay in the cache.
 _BATCH_PIXELS = 2**17
 _BATCH_COSTS = 2**20
+_LANES = lanes_of(np.float32)
 
 
 class Distance(ABC):
@@ -36,6 +37,11 @@ class Distance(ABC):
     @abstractmethod
     def measure(self, queries: np.ndarray, images: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         """The distances from each ``queries[i]`` to the images ``images[candidates[i]]``, float64."""
+
+    def measure_all(self, queries: np.ndarray, images: np.ndarray) -> np.ndarray:
+        """The distance from every query to every image."""
+        everyone = np.broadcast_to(np.arange(len(images)), (len(queries), len(images)))
+        return self.measure(queries, images, everyone)
 
 
 class PairedDistance(Distance):
@@ -93,23 +99,34 @@ class IDM(Window, Distance):
         maps = feature_maps(queries.T, self.features, self.warp + self.context)
         return np.ascontiguousarray(np.moveaxis(maps, -1, 0))
 
-    def blocks(self, images: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    def blocks(self, images: np.ndarray, chosen: np.ndarray, lanes: int = _LANES) -> np.ndarray:
         """The images ``chosen[..., n]`` as `block_distances` takes them. The last one fills its block."""
         count = chosen.shape[-1]
-        filled = chosen[..., np.minimum(np.arange(count + -count % LANES), count - 1)]
-        stacks = images[filled.reshape(*chosen.shape[:-1], -1, LANES)]
+        filled = chosen[..., np.minimum(np.arange(count + -count % lanes), count - 1)]
+        stacks = images[filled.reshape(*chosen.shape[:-1], -1, lanes)]
         return feature_maps(stacks.swapaxes(-1, -3), self.features, self.warp + self.context)
 
     def measure(self, queries: np.ndarray, images: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         distances = np.empty(candidates.shape)
         pixels = math.prod(side + 2 * self.warp for side in images.shape[1:])
-        for part in batches(candidates.shape[1], pixels // LANES, _BATCH_PIXELS):
+        for part in batches(candidates.shape[1], pixels // _LANES, _BATCH_PIXELS):
             count = part.stop - part.start
-            for batch in batches(len(queries), pixels * max(count, LANES), 4 * _BATCH_PIXELS):
-                maps, blocks = self.query_maps(queries[batch]), self.blocks(images, candidates[batch, part])
-                found = block_distances(maps, blocks, np.full(len(maps), np.inf), self.warp, self.context)
-                distances[batch, part] = found[:, :count]
+            for batch in batches(len(queries), pixels * max(count, _LANES), 4 * _BATCH_PIXELS):
+                distances[batch, part] = self._to(
+                    self.query_maps(queries[batch]), images, candidates[batch, part]
+                )
         return distances
+
+    def measure_all(self, queries: np.ndarray, images: np.ndarray) -> np.ndarray:
+        maps, everyone = self.query_maps(queries), np.arange(len(images))
+        blocks = batches(-(-len(images) // _LANES), _LANES * images[0].size, _BATCH_PIXELS)
+        return np.hstack(
+            [self._to(maps, images, everyone[b.start * _LANES : b.stop * _LANES]) for b in blocks]
+        )
+
+    def _to(self, maps: np.ndarray, images: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        blocks, limits = self.blocks(images, chosen), np.full(len(maps), np.inf)
+        return block_distances(maps, blocks, limits, self.warp, self.context)[:, : chosen.shape[-1]]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The features by which the deformation models compare pixels."""
 
-import math
 from typing import Literal
 
 import numpy as np
@@ -24,7 +23,7 @@ def feature_maps(images: np.ndarray, features: Features, margin: int) -> np.ndar
     """
     *stack, height, width, count = images.shape
     shape = (*stack, CHANNELS[features], height + 2 * margin, width + 2 * margin, count)
-    maps = aligned_zeros(math.prod(shape)).reshape(shape)
+    maps = aligned_zeros(shape)
     if features in ("pixel", "both"):
         weight = _PIXEL_WEIGHT if features == "both" else 1
         maps[..., -1, margin : margin + height, margin : margin + width, :] = weight * images

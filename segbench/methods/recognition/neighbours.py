@@ -76,13 +76,7 @@ class NearestNeighbours:
         queries = self._queries(test_images)
         distances = np.empty((len(queries), len(self.images)))
         for batch in self._batches(queries):
-            some = queries[batch]
-            if isinstance(self._search, IDMSearch) and self._search.distance == self.distance:
-                for part, found in self._search.sweep(some, np.full(len(some), np.inf)):
-                    distances[batch, part] = found
-            else:
-                everyone = np.broadcast_to(np.arange(len(self.images)), distances[batch].shape)
-                distances[batch] = self.distance.measure(some, self.images, everyone)
+            distances[batch] = self.distance.measure_all(queries[batch], self.images)
         return distances
 
     def _queries(self, test_images: Any) -> np.ndarray:

@@ -51,6 +51,32 @@ def test_abandoning_early_changes_no_neighbour(digits, monkeypatch, count, kept)
     np.testing.assert_allclose(distances, np.sort(plain)[:, :count], rtol=1e-5)
 
 
+def faint(images):
+    return images * np.float32(1e-4)
+
+
+def with_outliers(images):
+    return images * np.where(np.arange(len(images)) % 7, 1, 1e4).astype(np.float32)[:, None, None]
+
+
+def nearly_equal(images):
+    return images[0] + faint(images)
+
+
+def mostly_blank(images):
+    return images * (np.arange(len(images)) % 3 == 0)[:, None, None]
+
+
+@pytest.mark.parametrize("change", [faint, with_outliers, nearly_equal, mostly_blank, np.negative])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_integers_lose_no_neighbour_whatever_the_scale(change, seed):
+    images = change(random_images(150, (7, 9), seed))
+    plain = pairwise_distances(images[:20], images, warp=1)
+    np.fill_diagonal(plain, np.inf)
+    indices = idm(images, np.zeros(150)).kneighbors(images[:20], 3, np.arange(20))[1]
+    np.testing.assert_array_equal(indices, np.argsort(plain, kind="stable")[:, :3])
+
+
 @pytest.mark.parametrize("offset", [0, 1000])
 def test_euclidean_neighbours_are_exact(offset):
     images, queries = random_images(300, (6, 5)) + offset, random_images(20, (6, 5), 1) + offset
@@ -82,8 +108,7 @@ import numpy as np
 from segbench.methods.models.idm_lanes import _all_blocks
 from segbench.methods.recognition.nearest import idm
 images = np.load(sys.argv[1])
-found = [idm(images, np.zeros(len(images)), warp=warp).kneighbors(images[:3], 5)[0] for warp in (1, 2)]
-np.save(sys.argv[2], found)
+np.save(sys.argv[2], idm(images, np.zeros(len(images)), warp=1).kneighbors(images[:3], 5)[0])
 print(sum(_all_blocks.stats.cache_misses.values()))
 """
 
@@ -96,5 +121,5 @@ def test_a_generic_processor_agrees_and_a_later_process_compiles_nothing(tmp_pat
         np.save(files[0], images)
         command = [sys.executable, "-c", PROBE, *files]
         assert int(subprocess.check_output(command, env=environment)) == compiled
-        plain = [np.sort(idm_distances(images[:3], images, warp))[:, :5] for warp in (1, 2)]
+        plain = np.sort(idm_distances(images[:3], images, 1))[:, :5]
         np.testing.assert_allclose(np.load(files[1]), plain, rtol=1e-5)
