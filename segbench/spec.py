@@ -1,7 +1,7 @@
 """``NAME:key=value,...``: how datasets and methods are asked for, and how results name them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Number
 from pathlib import PurePath
@@ -100,6 +100,14 @@ def format_value(value: Any) -> str:
 def counted(count: int, noun: str) -> str:
     """As in "1 case" and "2 cases"."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def listed(items: Iterable[object], conjunction: str = "and", *, most: int | None = 8) -> str:
+    """As in "a, b and c" or, past the ``most`` that are named, "a, b and 5 more". Each is named once."""
+    names = list(dict.fromkeys(map(str, items)))
+    if most is not None and len(names) > most:
+        names[most:] = [f"{len(names) - most} more"]
+    return f" {conjunction} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def _convert(text: str, default: Any) -> Any:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from segbench.api.report import report
-from segbench.reports.history import size_text
+from segbench.reports.history import bytes_text
 from segbench.reports.render.escaping import one_line
 from segbench.spec import counted
 from segbench.store import upkeep
@@ -39,7 +39,7 @@ class Deleted:
         total = (
             f"This would delete {what}."
             if self.dry_run
-            else f"Deleted {what}, which freed {size_text(self.bytes)}."
+            else f"Deleted {what}, which freed {bytes_text(self.bytes)}."
         )
         return "\n".join([*self.lines, total])
 

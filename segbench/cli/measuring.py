@@ -24,6 +24,7 @@ from segbench.cli.options import (
     advising_flags,
 )
 from segbench.errors import InputError
+from segbench.spec import listed
 
 if TYPE_CHECKING:
     from segbench.store.results import Results
@@ -127,7 +128,7 @@ def score(
     with advising_flags():
         results = segbench.score(dataset, predictions, name=name, out=out, limit=limit, **masks, **flows)
     if results.strays:
-        shown = ", ".join(results.strays[:10]) + ", ..." * (len(results.strays) > 10)
+        shown = listed(results.strays, most=10)
         echo(f"{len(results.strays)} stray, belonging to no case: {shown}\n")
     _conclude(results)
 

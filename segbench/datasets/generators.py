@@ -14,7 +14,7 @@ from segbench.catalog import parameters_of
 from segbench.datasets.attributes import checked_attributes
 from segbench.datasets.base import Dataset
 from segbench.datasets.given import Given, option_names, settle_given
-from segbench.datasets.users_code import UsersCode
+from segbench.datasets.users_code import MODULE, UsersCode
 from segbench.errors import AmbiguousError, InputError, unknown
 from segbench.formats.tensors import to_numpy
 from segbench.spec import bind, label
@@ -28,9 +28,8 @@ _OPTIONAL_KEYS = ("truth", "valid", "case", "group", "attributes")
 def open_file(path: Path, given: Mapping[str, Any]) -> Dataset:
     """Open the dataset in a ``.py`` file. Among several, the setting ``dataset`` chooses."""
     code = UsersCode(str(path.resolve()), imported=True)
-    module = code.load()
-    marked = [item for item in vars(module).values() if "segbench_dataset" in getattr(item, "__dict__", ())]
-    own = [item for item in marked if item.__module__ == module.__name__]
+    marked = code.load("segbench_dataset")
+    own = [item for item in marked if item.__module__ == MODULE]
     found = {item.segbench_dataset[1]: item for item in own or marked}
     if not found:
         raise InputError(f'{path} holds no dataset. Mark a function with @segbench.dataset("TASK").')

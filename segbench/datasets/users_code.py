@@ -6,8 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from segbench.errors import InputError
+
+#: The name under which a file runs.
+MODULE = "segbench_dataset_file"
 
 
 class UsersCode:
@@ -21,13 +25,13 @@ class UsersCode:
         self._folder = Path(source).parent if imported else None
         self._modules: dict[str, ModuleType] = {}
 
-    def load(self) -> ModuleType:
-        """Run the file as a module."""
-        module = self._modules["segbench_dataset_file"] = ModuleType("segbench_dataset_file")
+    def load(self, mark: str) -> list[Any]:
+        """Run the file, and return what has the attribute ``mark`` in it."""
+        module = self._modules[MODULE] = ModuleType(MODULE)
         module.__file__ = self.source
         with self.running():
             exec(compile(Path(self.source).read_bytes(), self.source, "exec"), vars(module))
-        return module
+        return [item for item in vars(module).values() if mark in getattr(item, "__dict__", ())]
 
     @contextmanager
     def running(self) -> Iterator[None]:

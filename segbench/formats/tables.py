@@ -10,6 +10,7 @@ from itertools import islice
 
 from segbench.errors import InputError
 from segbench.formats.files import PathLike, read_text, reading
+from segbench.spec import listed
 
 _HEADER_ROWS = 20
 _HEADER_CHARACTERS = 100_000
@@ -36,11 +37,11 @@ def read_table(path: PathLike, columns: Sequence[str]) -> Table:
         if not (found := _find_header(text, columns)):
             first = text.lstrip()[:60].partition("\n")[0]
             raise InputError(
-                f"{path}: no header with the columns {_listed(columns)}. The file begins {first!r}."
+                f"{path}: no header with the columns {listed(columns)}. The file begins {first!r}."
             )
         delimiter, start, header = found
         if sum(map(header.count, columns)) > len(columns):
-            raise InputError(f"{path}: more than one column is called {_listed(columns, 'or')}.")
+            raise InputError(f"{path}: more than one column is called {listed(columns, 'or')}.")
         places = {name: header.index(name) for name in columns}
         rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
         for row in islice(rows, start + 1, None):
@@ -79,7 +80,3 @@ def _clean(cell: str) -> str:
 
 def _name(cell: str) -> str:
     return re.sub(r"[\s-]+", "_", re.sub(r"[(\[](px|pixels?)[)\]]$", "", cell.lower()).rstrip())
-
-
-def _listed(names: Sequence[str], conjunction: str = "and") -> str:
-    return f"{', '.join(names[:-1])} {conjunction} {names[-1]}"

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from segbench.reports.averages import (
     reported_metrics,
     was_measured,
 )
+from segbench.reports.render.tables import format_score
 from segbench.reports.statistics import (
     ALPHA,
     FEW_UNITS,
@@ -218,9 +220,7 @@ class Board:
         return float(self.seed_scores(standing)["score"].reindex(standing.record.seeds).std())
 
     def _seed_note(self, standing: Standing) -> str:
-        def text(value: float) -> str:
-            return f"{value * (100 if self.metric.percent else 1):.{self.metric.digits}f}"
-
+        text = partial(format_score, metric=self.metric)
         seeds, scores = standing.record.seeds, self.seed_scores(standing)
         each = [
             f"seed {row.Index}: {text(row.score)}"

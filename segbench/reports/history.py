@@ -45,7 +45,7 @@ def movements(old: Results, new: Results) -> Iterator[str]:
             )
 
 
-def size_text(size: float) -> str:
+def bytes_text(size: float) -> str:
     unit, scale = next(((u, s) for u, s in (("GB", 1e9), ("MB", 1e6)) if size >= s), ("kB", 1e3))
     return f"{size / scale:.1f} {unit}"
 
@@ -73,7 +73,7 @@ class Inventory:
         lines = [
             one_line(
                 f"{self.folder}: {counted(int(self.table['scores'].sum()), 'score')} in "
-                f"{size_text(self.size)}"
+                f"{bytes_text(self.size)}"
             )
         ]
         for dataset, rows in self.table.groupby("dataset", sort=False):
@@ -93,7 +93,7 @@ class Inventory:
                     shortened(row.method, 40),
                     *map(str, (row.version, row.seed, row.cases, row.failed or "")),
                     row.printed,
-                    size_text(row.bytes) if row.predictions else "none",
+                    bytes_text(row.bytes) if row.predictions else "none",
                     row.date[:10],
                     one_line(row.state),
                 ]

@@ -117,9 +117,7 @@ def _load(item: Any) -> tuple[list[Any], UsersCode | None]:
     if not path.is_file() or path.suffix.lower() != ".py":
         raise InputError(f"{item}: no such .py file. To rank by a metric that is there, use --rank-by.")
     code = UsersCode(str(path.resolve()), imported=True)
-    marked = [
-        found for found in vars(code.load()).values() if "segbench_metric" in getattr(found, "__dict__", ())
-    ]
+    marked = code.load("segbench_metric")
     if not marked:
         raise InputError(f"{item} holds no metric. {advice}")
     return marked, code

@@ -1,4 +1,4 @@
-"""One contender on one dataset: what is reused, what is computed and why, and when to give up."""
+"""One contender on one dataset: what is reused, what is computed, and why."""
 
 import json
 import threading
@@ -6,18 +6,14 @@ from collections import Counter
 from collections.abc import Sequence
 
 from segbench.provenance.digests import digest
-from segbench.runner.contenders import COSTLY_SECONDS, Call, Contender
+from segbench.runner.contenders import Call, Contender
 from segbench.runner.feed import Batch, Feed, Registered
+from segbench.runner.giving_up import SKIPPED, Patience
 from segbench.runner.progress import Progress
 from segbench.store.ledger import Stored
 from segbench.store.records import Outcome
 from segbench.store.versions import Version
 from segbench.workers.messages import Answer, Request
-
-#: After so many failures and no success, a method is tried on further cases from all over the dataset: on
-#: fewer where a failure is costly. If it fails on those too, it is given up.
-FIRST_FAILURES, COSTLY_TRIALS, CHEAP_TRIALS = 3, 5, 12
-_GIVEN_UP = "not tried, since every case that was tried failed (--no-give-up tries them all)"
 
 
 class Pairing:
@@ -46,30 +42,19 @@ class Pairing:
         self.force = self.give_up = False
         self._progress, self._is_shown = progress, False
         self._taken: set[tuple[int, int]] = set()
-        self._failures, self._succeeded, self._costly, self._given_up = 0, False, False, False
-        self._lock, self._trial = threading.RLock(), threading.Lock()
+        self._patience, self._lock = Patience(), threading.RLock()
 
     def work(self, batch: Batch, seed: int, call: Call) -> None:
         """Reuse or compute a batch's outcomes."""
-        if self.give_up and self._failures >= FIRST_FAILURES and not self._succeeded:
-            with self._trial:
-                if not (self._given_up or self._succeeded):
-                    self._put_on_trial(seed, call)
+        if self.give_up:
+            self._patience.try_elsewhere(self.feed, lambda other: self._take(other, seed, call))
         self._take(batch, seed, call)
-
-    def _put_on_trial(self, seed: int, call: Call) -> None:
-        trials = COSTLY_TRIALS if self._costly else CHEAP_TRIALS
-        for batch in self.feed.spread_batches(-(-trials // (self.feed.task.batch or 1))):
-            self._take(batch, seed, call)
-            if self._succeeded:
-                return
-        self._given_up = True
 
     def _take(self, batch: Batch, seed: int, call: Call) -> None:
         with self._lock:
             if (batch.positions[0], seed) in self._taken:  # in the trial, or by it
                 return
-            if not self._succeeded:
+            if not self._patience.succeeded:
                 self._taken.add((batch.positions[0], seed))
         cases = batch.registered()
         # One query's prediction may depend on the others of its batch.
@@ -80,16 +65,14 @@ class Pairing:
             outcomes = self._compute(batch, list(reasons), seed, key, call)
         failures = [outcome for outcome in outcomes if outcome.status != "ok"]
         with self._lock:
-            if failures and not self._failures and self.contender.runs:
+            if failures and not self._patience.failures and self.contender.runs:
                 case = batch.cases[list(reasons)[outcomes.index(failures[0])]]
                 self._progress.failed_first(
                     f"{self.name} on {self.feed.name}, {case.group}/{case.name}", failures[0]
                 )
             self.reasons.update(reasons.values())
             self.reused += len(cases) - len(reasons)
-            self._failures += len(failures)
-            self._succeeded |= len(failures) < len(cases)
-            self._costly |= any(o.status in ("crash", "timeout") for o in failures)
+            self._patience.note(failures, len(cases))
         self._progress.advance(computed=len(reasons), reused=len(cases) - len(reasons), failed=len(failures))
 
     def _reuse(self, batch: Batch, index: int, case: Registered, seed: int, key: str) -> str:
@@ -160,18 +143,22 @@ class Pairing:
                 self.version.add(answer.reads)
             return answer
 
-        if self._given_up and not self._succeeded:
+        if self._patience.exhausted:
             self._progress.say_once(
                 f"Giving up {self.name} on {self.feed.name}: every case that was tried failed."
             )
-            made = [Outcome("skipped", reason=_GIVEN_UP)] * len(cases)
+            made = [SKIPPED] * len(cases)
         else:
             made = self.contender.outcomes(batch, seed, noting_reads)
-        self._costly |= any(o.status != "ok" and (o.seconds or 0) > COSTLY_SECONDS for o in made)
         ready = [(i, ledger.pack(made[i]), scorer.score(samples[i], made[i].prediction)) for i in indices]
         self._show()
         with ledger.store.transaction():
-            identity = {"version": self.version.id, "reads": self.version.add(()), "seed": seed, "batch": key}
+            identity = {
+                "version": self.version.id,
+                "reads": self.version.read_count,
+                "seed": seed,
+                "batch": key,
+            }
             for i, packed, values in ready:
                 outcome = ledger.add_outcome(made[i], packed, inputs=cases[i].inputs, **identity)
                 ledger.add_score(cases[i].id, self.entry, seed, outcome, scorer.versions, values)

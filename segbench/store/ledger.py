@@ -138,10 +138,7 @@ class Ledger:
         """Make a version the one that reports show under a name, and return its entry."""
         with self.store.transaction():
             identifier, old = self.entry(name, version)
-            row = {
-                "used": 1 + (self.store.value("SELECT max(used) FROM entries") or 0),
-                "record": old | record,
-            }
+            row = {"used": next_use(self.store), "record": old | record}
             if identifier:
                 self.store.update("entries", identifier, row)
             return identifier or self.store.insert(
@@ -218,6 +215,11 @@ class Ledger:
                 self.id,
             )
         return len(gone)
+
+
+def next_use(store: Store) -> int:
+    """The ``used`` that makes an entry the newest."""
+    return 1 + (store.value("SELECT max(used) FROM entries") or 0)
 
 
 def add_array(store: Store, key: str | None, content: bytes) -> int:

@@ -11,11 +11,11 @@ from segbench.errors import InputError
 from segbench.provenance.reads import STORE_NAME
 from segbench.store.additions import add_measures, joined_published, measures_of
 from segbench.store.database import Row, Store, reading, writing
-from segbench.store.ledger import add_array
+from segbench.store.ledger import add_array, next_use
 from segbench.store.names import relocated
 from segbench.store.records import DatasetRecord
 from segbench.store.schema import SHOWN_ENTRIES
-from segbench.store.versions import reads_of
+from segbench.store.versions import add_reads, reads_of
 
 #: Scores that agree to this relative tolerance are the same: published ones are rounded.
 TOLERANCE = 1e-5
@@ -108,7 +108,7 @@ class _Copy:
     def _show_with_seeds(self, entry: int, seeds: Sequence[int]) -> None:
         record = self._target.rows("SELECT record FROM entries WHERE id = ?", entry)[0]["record"]
         record["seeds"] = sorted({*record.get("seeds", ()), *seeds})
-        self._target.update("entries", entry, {"used": self._next_use(), "record": record})
+        self._target.update("entries", entry, {"used": next_use(self._target), "record": record})
 
     def _version(self, row: Row) -> int:
         reads = reads_of(self._part, row["id"])
@@ -118,8 +118,7 @@ class _Copy:
             if held not in self._versions.values() and reads_of(self._target, held)[: len(reads)] == reads:
                 return held
         version = self._target.insert("versions", {"key": row["key"], "code": row["code"]})
-        for read in reads:
-            self._target.insert("reads", {"version": version, "kind": read.kind, "record": json.dumps(read)})
+        add_reads(self._target, version, reads)
         return version
 
     def _dataset(self, name: str, record: Row) -> int:
@@ -213,9 +212,6 @@ class _Copy:
     def _latest(self, entry: int) -> dict[tuple[int, int], Row]:
         return {(score["case"], score["seed"]): score for score in self._target.rows(_SCORES, entry)}
 
-    def _next_use(self) -> int:
-        return 1 + (self._target.value("SELECT max(used) FROM entries") or 0)
-
     def _entry(self, entry: Row, dataset: int, name: str) -> int:
         row = {"dataset": dataset, "name": name, "version": self._versions[entry["version"]]}
         held = self._target.value(
@@ -223,7 +219,9 @@ class _Copy:
         )
         record = relocated(self._part, entry["record"], self._target.folder)
         record |= {} if name == entry["name"] else {"given": name}
-        return held or self._target.insert("entries", row | {"used": self._next_use(), "record": record})
+        return held or self._target.insert(
+            "entries", row | {"used": next_use(self._target), "record": record}
+        )
 
     def _add_scores(self, entry: Row, home: int) -> None:
         held = self._latest(home)

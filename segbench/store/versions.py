@@ -6,10 +6,10 @@ list is unchanged.
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
 
 from segbench.provenance.digests import digest
 from segbench.provenance.reads import Place, Read
+from segbench.spec import listed
 from segbench.store.database import Store
 from segbench.store.schema import UNTRACKED
 
@@ -67,16 +67,16 @@ class Version:
             self.id = store.insert("versions", {"key": key, "code": digest(key, code)})
             self.add(reads)
 
-    def add(self, reads: Iterable[Read]) -> int:
-        """Note further reads, and return how many there are now."""
+    @property
+    def read_count(self) -> int:
+        return len(self._reads)
+
+    def add(self, reads: Iterable[Read]) -> None:
+        """Note further reads."""
         with self._store.transaction():
-            for read in reads:
-                if read not in self._reads:
-                    self._reads[read] = None
-                    self._store.insert(
-                        "reads", {"version": self.id, "kind": read.kind, "record": json.dumps(read)}
-                    )
-            return len(self._reads)
+            new = dict.fromkeys(read for read in reads if read not in self._reads)
+            add_reads(self._store, self.id, new)
+            self._reads |= new
 
     def adopt(self, other: int, count: int) -> None:
         """Take on the reads behind another version's outcome, which this one is about to show."""
@@ -88,6 +88,11 @@ class Version:
     def _size(self, version: int) -> int:
         sql = "SELECT count(*) FROM scores WHERE entry IN (SELECT id FROM entries WHERE version = ?)"
         return self._store.value(sql, version)
+
+
+def add_reads(store: Store, version: int, reads: Iterable[Read]) -> None:
+    for read in reads:
+        store.insert("reads", {"version": version, "kind": read.kind, "record": json.dumps(read)})
 
 
 def reads_of(store: Store, version: int) -> list[Read]:
@@ -103,6 +108,5 @@ def all_writes(store: Store) -> list[Read]:
 
 def describe_changes(changes: Iterable[tuple[int, Read]], place: Place) -> str:
     """As in "mine.py and weights.npy changed"."""
-    names = list(dict.fromkeys(place.title(read) for _, read in islice(changes, 20)))
-    listed = [*names[:2], "more"] if len(names) > 3 else names
-    return f"{' and '.join(filter(None, [', '.join(listed[:-1]), *listed[-1:]]))} changed" if names else ""
+    names = listed((place.title(read) for _, read in changes), most=3)
+    return f"{names} changed" if names else ""

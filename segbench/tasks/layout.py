@@ -51,7 +51,7 @@ class Problems:
         if len(found) == 1:
             raise InputError(found[0])
         if found:
-            more = [f"and {len(found) - LISTED_PROBLEMS} more."] * (len(found) > LISTED_PROBLEMS)
+            more = [f"and {len(found) - LISTED_PROBLEMS} more."] if len(found) > LISTED_PROBLEMS else []
             lines = [f"{self.folder} has {len(found)} problems:", *found[:LISTED_PROBLEMS], *more]
             raise InputError("\n  ".join(lines))
 

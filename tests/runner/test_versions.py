@@ -5,7 +5,7 @@ import pytest
 
 import segbench
 from segbench.reports.leaderboard import leaderboards
-from segbench.runner import feed, notes, pairing
+from segbench.runner import feed, giving_up, notes
 from segbench.store.merging import Part, merge
 from tests.runner.toys import boxes, method_file, shades
 
@@ -127,7 +127,7 @@ def test_the_first_failure_is_told_at_once_with_what_was_printed(run, mine, capf
 
 def test_a_method_that_fails_on_everything_is_given_up(run_here, mine):
     statuses = run_here(boxes(60), mine("1 / 0")).scores["status"].value_counts()
-    tried = pairing.FIRST_FAILURES + pairing.CHEAP_TRIALS
+    tried = giving_up.FIRST_FAILURES + giving_up.CHEAP_TRIALS
     assert statuses.to_dict() == {"error": tried, "skipped": 60 - tried}
     assert set(run_here(boxes(60), mine("1 / 0"), give_up=False).scores["status"]) == {"error"}
 

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from functools import partial
+from pathlib import Path
 from random import gauss
 
 import numpy as np
@@ -366,9 +367,9 @@ def test_garbage_that_is_collected_during_a_call_is_not_the_methods(run_here, me
     try:
         cycle = [tempfile.TemporaryDirectory(dir=tmp_path)]
         cycle.append(cycle)
-        folder = cycle[0].name
+        folder = Path(cycle[0].name)
         del cycle
-        assert run_here(boxes(1), file).computed == 1 and not os.path.exists(folder)
+        assert run_here(boxes(1), file).computed == 1 and not folder.exists()
     finally:
         gc.enable()
     assert run_here(boxes(1), file).computed == 0

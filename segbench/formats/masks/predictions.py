@@ -7,7 +7,7 @@ from dataclasses import replace
 from segbench.errors import AmbiguousError
 from segbench.formats.files import PathLike
 from segbench.formats.masks.marks import FEW_VALUES, SMALL_LABELS, Label
-from segbench.formats.masks.reading import BLACK, MaskReading, Value, check_options, listed
+from segbench.formats.masks.reading import BLACK, MaskReading, Value, check_options
 from segbench.formats.masks.settling import (
     Shown,
     all_labels,
@@ -29,6 +29,7 @@ from segbench.formats.masks.settling import (
     with_choice,
 )
 from segbench.formats.masks.survey import Survey, survey_files
+from segbench.spec import listed
 
 # Beside 0, a flat value up to this is the number of a label, and no probability.
 _NUMBERED = 16

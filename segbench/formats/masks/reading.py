@@ -1,7 +1,6 @@
 """How the files of a set of masks are read: one rule for all of them."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +10,7 @@ from segbench.formats.files import PathLike
 from segbench.formats.images import Raster
 from segbench.formats.masks.marks import JPEG_NOISE, Label, Marks, read_stored, to_marks
 from segbench.ranges import check_real
+from segbench.spec import listed
 
 #: A grey value, a palette index, a colour as "#rrggbb", or a keyword.
 Value = int | str | None
@@ -70,7 +70,7 @@ class MaskReading:
             return "what is opaque"
         if not self.tones:
             return f"{'up to' if dark else 'above'} half of full scale"
-        return str(self.background) if dark else listed(self.tones, " or ")
+        return str(self.background) if dark else listed(self.tones, "or")
 
     def of_group(self, index: int) -> "MaskReading":
         """What the predictions for one class follow. The labels of other classes are other objects."""
@@ -143,12 +143,6 @@ def matches(marks: Marks, value: Value | Label) -> np.ndarray:
 
 def _above(marks: Marks, threshold: float) -> np.ndarray:
     return marks.level > (threshold * marks.unit if threshold < 1 else threshold)
-
-
-def listed(labels: Iterable[object], separator: str = ", ") -> str:
-    """The first few labels, for a message."""
-    names = list(dict.fromkeys(map(str, labels)))
-    return separator.join(names if len(names) <= 8 else [*names[:8], "..."])
 
 
 def check_options(

@@ -10,8 +10,9 @@ import numpy as np
 from segbench.errors import AmbiguousError
 from segbench.formats.files import PathLike
 from segbench.formats.masks.marks import JPEG_NOISE, SMALL_LABELS, Label, Marks
-from segbench.formats.masks.reading import BLACK, MaskReading, Value, check_options, listed, matches
+from segbench.formats.masks.reading import BLACK, MaskReading, Value, check_options, matches
 from segbench.formats.masks.survey import Survey, survey_files
+from segbench.spec import listed
 
 # An object that takes more of its border than this lies where one expects the background.
 _FILLED = 0.8

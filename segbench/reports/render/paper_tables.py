@@ -19,7 +19,7 @@ from segbench.reports.render.tables import (
     format_seconds,
     scale,
 )
-from segbench.spec import format_value, split_spec
+from segbench.spec import format_value, listed, split_spec
 
 TIED, FAILED, ASIDE = "≈", "†", "‡"
 _TESTS = "(paired tests, corrected, 5% level)"
@@ -220,10 +220,10 @@ def _notes(
             about[sentence].append(column.dataset)
         for item in (item for item in board.standings if item.aside):
             aside[names.get(item.method, item.method), item.aside].append(column.dataset)
-    notes += [f"Too few {unit} to test on {_listed(own, len(own))}." for unit, own in untested.items()]
+    notes += [f"Too few {unit} to test on {listed(own, most=None)}." for unit, own in untested.items()]
     if intervals:
         few = [column.dataset for column in scored if column.board.few_units]
-        doubt = f", which on {_listed(few, len(few))} rest on too few groups to trust" if few else ""
+        doubt = f", which on {listed(few, most=None)} rest on too few groups to trust" if few else ""
         notes.append(f"Brackets hold 95% intervals{doubt}.")
     if any(not np.isnan(entry.spread) for entry in cells):
         notes.append("± is the standard deviation over seeds.")
@@ -232,15 +232,13 @@ def _notes(
     if machines := {name for column in columns if column.timed for name in column.board.machines}:
         doubt = " They come from different machines, and are not comparable." if len(machines) > 1 else ""
         notes.append(f"Times are means per case, with preparation.{doubt}")
-    for datasets, pairs in groupby(about.items(), lambda pair: _listed(pair[1], len(pair[1]))):
+    for datasets, pairs in groupby(about.items(), lambda pair: listed(pair[1], most=None)):
         notes.append(f"{datasets}: {' '.join(sentence for sentence, _ in pairs)}")
-    notes += [f"{ASIDE} {name} is not ranked on {_listed(own)}: {why}." for (name, why), own in aside.items()]
+    notes += [
+        f"{ASIDE} {name} is not ranked on {listed(own, most=_NAMED)}: {why}."
+        for (name, why), own in aside.items()
+    ]
     return notes
-
-
-def _listed(names: Sequence[str], most: int = _NAMED) -> str:
-    distinct = list(dict.fromkeys(names))
-    return ", ".join(distinct[:most]) + (f" and {len(distinct) - most} more" if len(distinct) > most else "")
 
 
 def _add_published(
