@@ -6,13 +6,15 @@ BASE ?= main
 NEW ?= HEAD
 BENCH ?=
 RANGE ?= main~10..main
+# What `make versions` gives to pytest.
+TESTS ?= -n auto --dist worksteal
 
 # asv runs its benchmarks in another folder.
 ifdef SEGBENCH_DATA
 override export SEGBENCH_DATA := $(shell cd "$(SEGBENCH_DATA)" && pwd)
 endif
 
-.PHONY: run deep test lint smoke compare history ratios reports
+.PHONY: run deep test lint smoke versions compare history ratios reports
 
 run: $(VENV)/.core  ## the quick offline suite, into results/
 	$(BIN)/segbench run
@@ -31,6 +33,13 @@ lint: $(VENV)/.dev
 
 smoke: $(VENV)/.asv  ## every asv benchmark once, with no assertion on time
 	$(BIN)/asv run --python=same --quick --show-stderr
+
+versions: $(VENV)/.dev  ## the tests under the lowest and the newest versions that pyproject.toml allows
+	for end in lowest-direct highest; do \
+		$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)/$$end && \
+		$(BIN)/uv pip install --quiet --python $(VENV)/$$end --resolution $$end --editable '.[dev,peers,cluster]' && \
+		OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(VENV)/$$end/bin/pytest $(TESTS) || exit; \
+	done
 
 # Errors are exact, so the second step holds them to a tighter factor than times and memory.
 compare: $(VENV)/.asv  ## fail if NEW is slower, larger or less accurate than BASE

@@ -30,7 +30,7 @@ class Checked:
 
 
 def check(method: Any, *, task: str | None = None, timeout: float = 60.0) -> list[Checked]:
-    """Run a method on a few small cases with known answers, and name the usual slips.
+    """Run a method on a few small cases with known answers, and name common mistakes.
 
     These are: an exception; a wrong shape or type; x and y swapped; flow that is reversed, normalised or
     made of positions; an inverted mask; labels out of order; answers that vary between runs.
@@ -91,7 +91,7 @@ def _confirmed(finding: Finding, case: Planted, call: Caller) -> Finding:
         again = _judge(retrial, call(retrial.support, retrial.queries))
         if again is None or again.text != finding.text:
             return Finding(
-                finding.seen or "its answer is wrong, but shows none of the usual slips", slip=False
+                finding.seen or "its answer is wrong, but shows none of the common mistakes", slip=False
             )
     return finding
 

@@ -68,7 +68,7 @@ def check(
     task: Annotated[str | None, Option("--task", metavar="TASK", help="Only methods for this task.")] = None,
     timeout: Timeout = 60,
 ) -> None:
-    """Try a method on planted cases, and name the usual slips."""
+    """Try a method on small cases with known answers, and name common mistakes."""
     checks = segbench.check(method, task=task, timeout=timeout)
     for checked in checks:
         verdict = "not checked" if not checked.tried else "ok" if checked.ok else "FAILED"
