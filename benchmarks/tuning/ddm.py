@@ -14,7 +14,7 @@ from segbench.metrics.matching import matching_scores
 
 MODULI = [{"kt": kt, "kb": kb} for kt, kb in ((0.005, 0.005), (0.02, 0.005), (0.02, 0.02), (0.05, 0.02))]
 SEARCHES = {
-    "ddm": (ddm, MODULI),
+    "ddm": (ddm, [*MODULI, {"kt": 0.1, "kb": 0.1}, {"kt": 0.3, "kb": 0.3}]),
     "ddm-continuous": (ddm_continuous, MODULI),
     "shekhovtsov": (shekhovtsov, [{"smoothness": value} for value in (0.001, 0.003, 0.01, 0.03)]),
     "duchenne": (

@@ -61,6 +61,7 @@ __all__ = [
     "Study",
     "Verdict",
     "intervals",
+    "joined",
     "open_real",
     "p_value",
     "with_interval",
@@ -88,6 +89,12 @@ class Exhibit:
 Section = tuple[Sequence[Exhibit | str], Sequence[Claim]]
 
 
+def joined(sections: Sequence[Section]) -> Section:
+    """One section that holds these, in order."""
+    exhibits = [exhibit for shown, _ in sections for exhibit in shown]
+    return exhibits, [claim for _, claims in sections for claim in claims]
+
+
 @dataclass(frozen=True)
 class Chapter:
     """One paper. ``exhibits`` are shown in order, each with the claims that name it."""
@@ -108,8 +115,7 @@ class Chapter:
     @classmethod
     def of(cls, title: str, introduction: str, sections: Sequence[Section]) -> "Chapter":
         """The chapter that holds these sections, in order."""
-        exhibits = [exhibit for shown, _ in sections for exhibit in shown]
-        return cls(title, introduction, exhibits, [claim for _, claims in sections for claim in claims])
+        return cls(title, introduction, *joined(sections))
 
 
 class Study:

@@ -1,4 +1,4 @@
-"""Matching methods run on one dataset: their scores, their order, and pictures of what they did."""
+"""Matching methods run on one dataset: their scores, and pictures of what they did."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -10,13 +10,23 @@ from matplotlib.figure import Figure
 from segbench.imaging import drawing
 from segbench.papers.experiment import Experiment
 from segbench.papers.panels import panels, show
-from segbench.papers.study import Verdict, p_value
-from segbench.reports.render.tables import format_score
-from segbench.reports.statistics import ALPHA, holm, paired_test, units, units_needed
+from segbench.reports.render.tables import format_score, scale
 from segbench.tasks import get_task
-from segbench.tasks.base import Sample
+from segbench.tasks.base import Metric, Sample
 
-METRICS = {metric.name: metric for metric in get_task("matching").metrics}
+#: The task's metrics, and the further columns that this chapter gives its scores.
+METRICS = {
+    metric.name: metric
+    for metric in (
+        *get_task("matching").metrics,
+        Metric("broken", "Folded or collapsed (%)", higher_is_better=False, digits=1, percent=True),
+        Metric("energy", "Eq. 13", higher_is_better=False, digits=1),
+        Metric("energy_expansion", "Eq. 13 after the first stage", higher_is_better=False, digits=1),
+        Metric("eq13", "Eq. 13", higher_is_better=False, digits=1),
+        Metric("eq13_relaxed", "Eq. 13, relaxed", higher_is_better=False, digits=1),
+    )
+}
+DIGITS = {metric.title: metric.digits for metric in METRICS.values()}
 Key = tuple[str, str]
 
 
@@ -54,22 +64,20 @@ def printed(metric: str, value: float) -> str:
     return format_score(value, METRICS[metric])
 
 
-def beats(scores: pd.DataFrame, metric: str, method: str, rivals: Sequence[str]) -> tuple[Verdict, str]:
-    """Whether a method is significantly better than every rival, and the evidence.
+def means(scores: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
+    """Each method's means in the units of their titles, the best by the first metric first."""
+    found = scores.groupby("method")[list(metrics)].mean()
+    found = found.sort_values(metrics[0], ascending=not METRICS[metrics[0]].higher_is_better)
+    return pd.DataFrame({METRICS[name].title: found[name] * scale(METRICS[name]) for name in metrics})
 
-    A lead over too few groups for any test to confirm is not comparable.
-    """
-    table = scores.pivot(index=["group", "case"], columns="method", values=metric)
-    groups, means = table.index.get_level_values("group"), table.mean()
-    corrected = holm([paired_test(table[method], table[rival], groups) for rival in rivals])
-    sign = 1 if METRICS[metric].higher_is_better else -1
-    leads = bool((sign * (means[method] - means[list(rivals)]) > 0).all())
-    against = ", ".join(
-        f"{rival} {printed(metric, means[rival])} ({p_value(p)})"
-        for rival, p in zip(rivals, corrected, strict=True)
-    )
-    evidence = f"{METRICS[metric].title}: {method} {printed(metric, means[method])}, against {against}."
-    count = units(groups, len(table)).max() + 1
-    if leads and count < units_needed(len(rivals)):
-        return Verdict.NOT_COMPARABLE, f"{evidence} {count} groups are too few to confirm a lead."
-    return Verdict.of(leads and corrected.max() < ALPHA), evidence
+
+def ratios(scores: pd.DataFrame, rows: str) -> pd.DataFrame:
+    """Each method's mean P in percent, with a row for each value of the column ``rows``."""
+    return 100 * scores.pivot_table("matching_ratio", rows, "method", sort=False)
+
+
+def as_truth(scores: pd.DataFrame) -> pd.DataFrame:
+    """The columns ``true_METRIC``, which all methods share, as the scores of a method called truth."""
+    rows = scores[scores["method"] == "ddm"]
+    own = {name.removeprefix("true_"): rows[name] for name in rows if name.startswith("true_")}
+    return rows.drop(columns=list(METRICS), errors="ignore").assign(method="truth", epe=0.0, **own)

@@ -2,6 +2,7 @@
 
 #: The methods of Table 1, in its order.
 METHODS = ("idm", "hmm", "hmdm", "shekhovtsov", "duchenne", "ddm")
+RIVALS = METHODS[:-1]
 
 #: Table 1: the matching ratio P of those methods, in percent.
 TABLE_1 = {
@@ -32,5 +33,3 @@ TABLE_1 = {
     "walk": (81.2, 76.1, 77.5, 82.8, 57.4, 87.8),
     "mean": (71.9, 81.1, 82.8, 87.3, 75.2, 90.7),
 }
-#: Section 5.1: in how many of the 25 groups DDM is best.
-GROUPS_WON = 22

@@ -1,18 +1,21 @@
-"""Section 5.1: Table 1, Fig. 5 and Fig. 6, on the generated silhouettes."""
+"""Sections 4 and 5.1: Table 1, Fig. 5, Fig. 6 and the optimiser, on the generated silhouettes."""
 
 import numpy as np
 import pandas as pd
 
-from segbench.metrics.matching import matching_scores
-from segbench.papers.ddm.pairs import METRICS, Pairs, printed
+from segbench.metrics.matching import matching_ratio
+from segbench.papers.ddm import silhouette_claims as claims
+from segbench.papers.ddm.pairs import DIGITS, Pairs, as_truth, means, printed, ratios
 from segbench.papers.ddm.published import METHODS, TABLE_1
-from segbench.papers.ddm.silhouette_claims import FIRST_STAGE, judge
+from segbench.papers.ddm.table_1 import PAPERS_MEANS, STIFF_DUCHENNE, judge_order
+from segbench.papers.ddm.variants import AS_PUBLISHED, CONTINUOUS, FIRST_STAGE, TERMS
 from segbench.papers.panels import panels, show
-from segbench.papers.study import Exhibit, Section, Study
-from segbench.reports.render.tables import best, scale
-from segbench.reports.statistics import estimate
+from segbench.papers.study import Claim, Exhibit, Section, Study, Verdict, intervals, joined, with_interval
+from segbench.reports.render.tables import best
+from segbench.tasks.own_metrics import metric
 
-_OTHER_PICTURES = "The paper's figures are of other pictures, and cannot be compared with those beside them."
+DATASET = "deform"
+_OTHER_PICTURES = "The paper's figures are of other pictures, and cannot be compared with ours."
 _ON_P = (
     "P asks only whether object lands on object and covers it, so it can be gamed: a meaningless map can "
     "score more than the true one, which leaves holes where it turns or stretches the lattice. A P above the "
@@ -20,87 +23,92 @@ _ON_P = (
 )
 
 
+@metric("matching", higher_is_better=True, digits=1, percent=True)
+def true_matching_ratio(
+    truth: np.ndarray, prediction: np.ndarray, reference: np.ndarray, target: np.ndarray
+) -> float:
+    """The P of the true flow."""
+    return matching_ratio(reference > 0, target > 0, np.nan_to_num(truth))
+
+
 def reproduce(study: Study) -> Section:
     """The six methods share their defaults for the lattice (80), the range (20) and the feature (pixel)."""
-    pairs = Pairs(study, "deform", [*METHODS, FIRST_STAGE, "identity"], limit=8 if study.quick else None)
-    scores = pd.concat(
-        [pairs.scores[pairs.scores["method"] != FIRST_STAGE], _truth(pairs)], ignore_index=True
+    study.explain(TERMS)
+    kept = {"extras": ["energy", "energy_expansion"], "metrics": [true_matching_ratio]}
+    methods = [*METHODS, FIRST_STAGE, CONTINUOUS, "identity"]
+    pairs = Pairs(study, DATASET, methods, 4 if study.quick else None, **kept)
+    sample = Pairs(
+        study, DATASET, [*METHODS, AS_PUBLISHED, *STIFF_DUCHENNE], 1 if study.quick else 25, **kept
     )
-    exhibits: list[Exhibit | str] = [
-        _database(study, pairs),
-        _by_group(study, scores),
-        _ON_P,
-        *_summaries(study, scores),
-    ]
-    return [*exhibits, _examples(study, pairs)], judge(pairs.scores, pairs.comparable)
-
-
-def _truth(pairs: Pairs) -> pd.DataFrame:
-    """The scores of the true flow, as if it were a method."""
-    rows = []
-    for (group, case), sample in pairs.samples.items():
-        assert sample.truth is not None
-        scores = matching_scores(sample.support[0], sample.query, np.nan_to_num(sample.truth), sample.truth)
-        rows.append({"group": group, "case": case, "method": "truth", **sample.attributes, **scores})
-    return pd.DataFrame(rows)
+    scores = pd.concat([pairs.scores, as_truth(pairs.scores)])
+    return joined(
+        [
+            ([_database(study, pairs), _by_group(study, scores)], []),
+            judge_order(study, "ddm-table1", scores, sample.scores, on="generated silhouettes"),
+            ([_papers_table(study)], []),
+            claims.judge_groups(study, scores),
+            _ranking(study, pairs, scores),
+            claims.judge_rivals(study, scores),
+            claims.judge_levels(study, scores),
+            ([_examples(study, pairs)], []),
+            claims.judge_structure(study, scores),
+            claims.judge_stages(study, scores, sample.scores),
+        ]
+    )
 
 
 def _by_group(study: Study, scores: pd.DataFrame) -> Exhibit:
-    def means(rows: str) -> pd.DataFrame:
-        return 100 * scores.pivot_table("matching_ratio", rows, "method", sort=False)[[*METHODS, "truth"]]
-
-    groups, families = means("group"), means("family")
-    ours = pd.concat([groups, families, groups.mean().to_frame("mean").T]).rename_axis("group", axis="index")
-    theirs = pd.DataFrame.from_dict(TABLE_1, "index", columns=[f"{method} (paper)" for method in METHODS])
+    groups, families = ratios(scores, "group"), ratios(scores, "family")
+    table = pd.concat([groups, families, groups.mean().to_frame("mean").T])
     return study.table(
         "ddm-table1",
-        ours.join(theirs),
+        table[[*METHODS, "truth"]].rename_axis("group", axis="index"),
         title="Table 1: the matching ratio P (%) of every group",
-        caption="All methods have the same lattice of 80 x n elements, range of 20 and pixel features; ddm "
-        "has its fast schedule. The best method of each row is bold, and truth is the true flow's own P. "
-        f"{_OTHER_PICTURES}",
+        caption="Generated silhouettes, in groups named as the paper's. All methods have the same lattice of "
+        "80 x n elements, range of 20 and pixel features. The best method of each row is bold.",
         digits=1,
-        paper=list(theirs),
-        bold=best(ours[list(METHODS)], higher_is_better=True, digits=1),
+        bold=best(table[list(METHODS)], higher_is_better=True, digits=1),
         footer=len(families) + 1,
     )
 
 
-def _summaries(study: Study, scores: pd.DataFrame) -> list[Exhibit]:
-    overall = _means(scores, ["epe", "matching_ratio", "folds", "collapsed"])
-    intervals = {method: estimate(rows["epe"], rows["group"]) for method, rows in scores.groupby("method")}
-    overall.insert(
-        1, "95 % interval", pd.Series({m: f"{e.low:.2f} to {e.high:.2f}" for m, e in intervals.items()})
+def _papers_table(study: Study) -> Exhibit:
+    table = pd.DataFrame(TABLE_1, METHODS).T.rename_axis("group")
+    return study.table(
+        "ddm-table1-paper",
+        table,
+        title="Table 1 as the paper prints it",
+        caption=_OTHER_PICTURES,
+        digits=1,
+        paper=METHODS,
+        bold=best(table, higher_is_better=True, digits=1),
+        footer=1,
     )
-    overall.insert(3, "P (paper)", pd.Series(TABLE_1["mean"], METHODS))
-    families = {
-        name: _means(rows, ["epe", "matching_ratio", "folds"]) for name, rows in scores.groupby("family")
-    }
-    digits = {metric.title: metric.digits for metric in METRICS.values()} | {"P (paper)": 1}
-    return [
-        study.table(
-            "ddm-table1-ranking",
-            overall,
-            title="Table 1, ranked by end-point error",
-            caption="Folds and collapsed are the shares of the object's triangles that are turned over and "
-            f"flattened; identity is no motion. {_OTHER_PICTURES}",
-            digits=digits,
-            paper=["P (paper)"],
-        ),
-        study.table(
-            "ddm-table1-families",
-            pd.concat(families, names=["family"]),
-            title="Table 1, the two families apart",
-            caption="Articulated figures turn their joints; elastic ones are warped smoothly.",
-            digits=digits,
-        ),
-    ]
 
 
-def _means(scores: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:
-    """Each method's means in the units of their titles, the least end-point error first."""
-    means = scores.groupby("method")[metrics].mean().sort_values("epe")
-    return pd.DataFrame({METRICS[m].title: means[m] * scale(METRICS[m]) for m in metrics})
+def _ranking(study: Study, pairs: Pairs, scores: pd.DataFrame) -> Section:
+    overall = means(scores, ["epe", "matching_ratio"]).join(PAPERS_MEANS.rename("P (paper)"))
+    errors = {method: with_interval(error, 2) for method, error in intervals(pairs.results, "epe").items()}
+    overall["End-point error (px)"] = pd.Series(errors | {"truth": "0.00"})
+    by_family = scores.pivot_table("epe", "method", "family").add_suffix(" EPE")
+    table = study.table(
+        "ddm-table1-ranking",
+        overall.join(by_family),
+        title="Table 1, ranked by end-point error",
+        caption="Brackets hold 95 % intervals. Articulated figures turn their joints, and elastic ones are "
+        f"warped smoothly. {_OTHER_PICTURES}",
+        digits=DIGITS | {"P (paper)": 1} | dict.fromkeys(by_family, 2),
+        paper=["P (paper)"],
+    )
+    claim = Claim(
+        f"DDM's mean P is {PAPERS_MEANS['ddm']} %.",
+        "Table 1",
+        Verdict.NOT_COMPARABLE,
+        f"It is {overall.loc['ddm', 'P (%)']:.1f} %, on other pictures.",
+        paper=f"It is {PAPERS_MEANS['ddm']} % on the authors' own 25 groups, of which we found no copy.",
+        exhibit=table.name,
+    )
+    return [_ON_P, table], [claim]
 
 
 def _database(study: Study, pairs: Pairs) -> Exhibit:
