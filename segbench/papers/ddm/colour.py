@@ -134,8 +134,8 @@ def _as_published(study: Study, sample: pd.DataFrame) -> Section:
         cause = Cause(
             Blame.SETTING,
             "The paper gives no start for alpha-expansion, nor says how it cuts an energy that is not "
-            f"submodular. From no displacement the first stage stops at an energy of {theirs}, and from a better "
-            f"start at {ours}. {mended.text}",
+            f"submodular. From no displacement the first stage stops at an energy of {theirs}, and from a "
+            f"better start at {ours}. {mended.text}",
         )
     exhibit = leads_table(
         study,

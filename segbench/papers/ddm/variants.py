@@ -7,7 +7,7 @@ FIRST_STAGE = "ddm:passes=0"
 CONTINUOUS = "ddm-continuous"
 
 TERMS = {
-    "ddm": "The paper's energy, with our optimiser, which gives the paper's two stages a better start.",
+    "ddm": "In matching, the paper's energy under our optimiser, which gives its two stages a better start.",
     AS_PUBLISHED: (
         "DDM as published: alpha-expansion of every label, from no displacement, and then location moves."
     ),
