@@ -35,7 +35,7 @@ def match_edges(reference: np.ndarray, target: np.ndarray, stiffness: float) -> 
 
 def _fitted(own: np.ndarray, other: np.ndarray, shape: tuple[int, ...], stiffness: float) -> np.ndarray:
     likeness = Likeness(own, other, TRUST)
-    return likeness.flow(likeness.fit(likeness.rest, stiffness)[1], shape, shape)
+    return likeness.flow(likeness.fit(likeness.rest, stiffness).places, shape, shape)
 
 
 def _polished(first: np.ndarray, second: np.ndarray, flow: np.ndarray) -> np.ndarray:

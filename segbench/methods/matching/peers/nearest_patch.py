@@ -1,5 +1,7 @@
 """``dinov2``: each patch goes to the one whose pretrained features are nearest."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 
@@ -12,7 +14,12 @@ from segbench.tasks.base import Predictor
 
 @method("matching", kind="library", citation=CITATION, **PRETRAINED)
 def dinov2(
-    reference: np.ndarray, *, model: str = MODEL, patches: int = 1200, blocks: int | None = None
+    reference: np.ndarray,
+    *,
+    model: str = MODEL,
+    patches: int = 1200,
+    blocks: int | None = None,
+    joined: int = 3,
 ) -> Predictor:
     """Each patch goes to the target's patch with the nearest DINOv2 features.
 
@@ -21,11 +28,13 @@ def dinov2(
     model : a name on Hugging Face, or a folder.
     patches : about how many patches a picture is resized to.
     blocks : how many of the network's blocks to run; by default all.
+    joined : how many of those, counted from the last, give features.
     """
-    source = patch_features(reference, patches=patches, blocks=blocks, model=model)
+    features = partial(patch_features, patches=patches, blocks=blocks, joined=joined, model=model)
+    source = features(reference)
 
     def predict(target: np.ndarray) -> np.ndarray:
-        found = patch_features(target, patches=patches, blocks=blocks, model=model)
+        found = features(target)
         candidates = found.reshape(-1, found.shape[2]).T
         nearest = np.array([(row @ candidates).argmax(axis=1) for row in source])
         moves = _centres(found, target).reshape(-1, 2)[nearest] - _centres(source, reference)

@@ -1,7 +1,7 @@
 import numpy as np
 
 from segbench.methods.matching.arap.descriptors import Likeness
-from segbench.methods.matching.arap.pretrained import TRUST
+from segbench.methods.matching.arap.objects import WIDE
 
 
 def test_a_planted_shift_is_found_among_false_matches_and_scaled_to_the_pictures():
@@ -11,8 +11,8 @@ def test_a_planted_shift_is_found_among_false_matches_and_scaled_to_the_pictures
     first = second[8:28, 13:38].copy()
     false = rng.random(first.shape[:2]) < 0.4
     first[false] = rng.permutation(second.reshape(-1, 32))[: false.sum()]
-    likeness = Likeness(first, second, TRUST)
-    _, places = likeness.fit(likeness.poses(1, np.pi / 2)[0])
+    likeness = Likeness(first, second, WIDE)
+    places = likeness.fit(likeness.poses(1, np.pi / 2)[0]).places
     flow = likeness.flow(places, (80, 100), (240, 320))  # patches of 4 pixels, and of 8
     y, x = np.indices((80, 100)) + 0.5
     errors = np.linalg.norm(flow - np.dstack([x + 13 * 8, y + 8 * 8]), axis=2)
