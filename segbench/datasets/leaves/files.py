@@ -71,7 +71,12 @@ def read_cutout(file: Path) -> Cutout:
             raise error.without_options() from None
         check_same_size(masks[0], mask.shape, file, image.shape)
     else:
-        mask = _off_plain_ground(image, file) if raster.alpha is None else raster.alpha > 127
+        mask = off_plain_ground(image, file) if raster.alpha is None else raster.alpha > 127
+    return as_cutout(image, mask, file)
+
+
+def as_cutout(image: np.ndarray, mask: np.ndarray, file: Path) -> Cutout:
+    """The masked part of the RGB picture that was read from ``file``, at the size of a leaf."""
     if not mask.any():
         raise InputError(f"{file}: shows no object.")
 
@@ -91,7 +96,7 @@ def read_cutout(file: Path) -> Cutout:
     return cutout
 
 
-def _off_plain_ground(image: np.ndarray, file: Path) -> np.ndarray:
+def off_plain_ground(image: np.ndarray, file: Path) -> np.ndarray:
     """The largest region whose colour differs from the border's, which leaves out scale bars and dust."""
     differs = np.abs(image - np.median(border(image), axis=0)).max(axis=2) > _CONTRAST
     if border(differs).mean() > 0.1:
@@ -99,7 +104,12 @@ def _off_plain_ground(image: np.ndarray, file: Path) -> np.ndarray:
             f"{file}: the object cannot be told from its background. Make the background transparent or "
             f"plain, or put a mask beside it as {file.stem}{_MASK_ENDING}.png."
         )
-    count, regions, statistics, _ = cv2.connectedComponentsWithStats(differs.view(np.uint8))
+    return largest_region(differs)
+
+
+def largest_region(mask: np.ndarray) -> np.ndarray:
+    """A mask's largest connected part, with its holes filled."""
+    count, regions, statistics, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
     if count == 1:
-        return differs
+        return mask
     return binary_fill_holes(regions == 1 + statistics[1:, cv2.CC_STAT_AREA].argmax())

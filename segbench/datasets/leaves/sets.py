@@ -31,6 +31,7 @@ _TEMPLATES = 30
 #: The scenes of the noise and occlusion series, in which nothing else disturbs the picture.
 _CLEAN = replace(TIERS["easy"], noise=(0, 0))
 
+TierName = Literal["paper", "easy", "medium", "hard", "extreme"]
 #: A case's group and name, the index of its template, and the way to its scene.
 Entry = tuple[str, str, int, Callable[[], Scene]]
 
@@ -43,7 +44,7 @@ class _LeafCase(Case):
 @dataset("segmentation")
 def leaves(
     *,
-    tier: Literal["paper", "easy", "medium", "hard", "extreme"] = "medium",
+    tier: TierName = "medium",
     split: Literal["test", "dev", "train"] = "test",
     seed: int = 0,
     templates: int | None = None,
@@ -62,7 +63,12 @@ def leaves(
     """
     stock = Stock(split, seed, cutouts, backgrounds)
     templates = _template_count(stock, templates, 1 if tier == "paper" else _TEMPLATES)
-    cases = _count("cases", (50 if tier == "paper" else 4) if cases is None else cases, templates)
+    return scenes_of(stock, tier, templates, (50 if tier == "paper" else 4) if cases is None else cases)
+
+
+def scenes_of(stock: Stock, tier: str, templates: int, cases: int) -> Dataset:
+    """So many scenes of a tier for each of a stock's first cut-outs."""
+    _count("cases", cases, templates)
     return _dataset(
         stock,
         (
@@ -96,7 +102,7 @@ def leaves_noise(
     stock = Stock(split, seed, cutouts, backgrounds)
     sigmas = _levels("sigmas", sigmas, 255)
     cases, scenes = _count("cases", cases, len(sigmas)), _count("scenes", scenes)
-    clean = Cached(partial(_clean_scene, stock), 32)
+    clean = Cached(partial(clean_scene, stock), 32)
     return _dataset(
         stock,
         (
@@ -127,7 +133,7 @@ def leaves_occlusion(
     stock = Stock(split, seed, cutouts, backgrounds)
     percents = _levels("percents", percents, 99)
     templates = _count("templates", _template_count(stock, templates, _TEMPLATES), len(percents))
-    clean = Cached(partial(_clean_scene, stock), 32)
+    clean = Cached(partial(clean_scene, stock), 32)
     return _dataset(
         stock,
         (
@@ -177,7 +183,8 @@ def _tier_scene(stock: Stock, tier: str, index: int, case: int) -> Scene:
     return compose(stock, index, TIERS[tier], stock.rng(Stream.SCENE, list(TIERS).index(tier), index, case))
 
 
-def _clean_scene(stock: Stock, index: int, case: int) -> Scene:
+def clean_scene(stock: Stock, index: int, case: int) -> Scene:
+    """An easy scene without noise."""
     scene = compose(stock, index, _CLEAN, stock.rng(Stream.SCENE, len(TIERS), index, case))
     scene.mask.flags.writeable = False
     return scene

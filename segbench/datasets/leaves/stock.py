@@ -1,6 +1,9 @@
 """What the scenes of one split and seed are made from: cut-outs, look-alikes and backgrounds."""
 
+from collections.abc import Callable, Sequence
+from copy import copy
 from enum import IntEnum
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -58,6 +61,12 @@ class Stock:
         self._read_background = Cached(read_background, 128)
         self._draw_background = Cached(self._new_backdrop, _BACKDROPS)
         self._paint = Cached(self._new_leaf, 128)
+
+    def with_cutouts(self, files: Sequence[Path], read: Callable[[Path], Cutout]) -> "Stock":
+        """The same backgrounds, with just these files as the cut-outs."""
+        other = copy(self)
+        other.cutout_files, other._read_cutout = tuple(files), Cached(read, 128)
+        return other
 
     def rng(self, stream: Stream, *indices: int) -> np.random.Generator:
         return np.random.default_rng(
