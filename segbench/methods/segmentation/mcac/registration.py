@@ -71,14 +71,14 @@ def scale_of(affine: np.ndarray) -> float:
     return float(np.sqrt(abs(np.linalg.det(affine[:2, :2]))))
 
 
-def interior_features(template: np.ndarray, mask: np.ndarray) -> Features:
+def interior_features(template: np.ndarray, mask: np.ndarray, *, root: bool = True) -> Features:
     """SIFT features far enough inside the mask to depend little on the background (section 5)."""
     depth = depth_in(mask)
-    return picture_features(template, depth > min(MARGIN, depth.max() / 3))[:MOST_POINTS]
+    return picture_features(template, depth > min(MARGIN, depth.max() / 3), root=root)[:MOST_POINTS]
 
 
-def picture_features(image: np.ndarray, mask: np.ndarray | None = None) -> Features:
-    return sift(grey_bytes(image), mask, contrast=CONTRAST, root=True)
+def picture_features(image: np.ndarray, mask: np.ndarray | None = None, *, root: bool = True) -> Features:
+    return sift(grey_bytes(image), mask, contrast=CONTRAST, root=root)
 
 
 def one_per_place(points: np.ndarray) -> np.ndarray:
@@ -95,6 +95,7 @@ def register(
     stiffness: float,
     fit: Literal["least-squares", "ransac"],
     normalise: bool,
+    distinctive: bool,
 ) -> Registration | None:
     """Find the template's features among the scene's. None if the matches give no proper affine map."""
     if len(scene) > MOST_TARGETS:
@@ -102,7 +103,8 @@ def register(
         scene = scene[np.argsort(likeness, kind="stable")[:MOST_TARGETS]]
     # The programme has no notion of an outlier, so it gets the points whose best match stands out most.
     cheapest, distances = nearest(template.descriptors, scene.descriptors, CANDIDATES)
-    order = np.argsort(distances[:, 0] / (distances[:, 1] + 1e-6), kind="stable")
+    doubt = distances[:, 0] / (distances[:, 1] + 1e-6)
+    order = np.argsort(doubt if distinctive else -template.strengths, kind="stable")
     order = order[one_per_place(template.points[order])]
     template, cheapest, distances = template[order], cheapest[order], distances[order]
     costs = descriptor_distances(template.descriptors[:points], scene.descriptors).astype(float)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from time import process_time
 from typing import Literal
+from zlib import crc32
 
 import numpy as np
 
@@ -50,6 +51,8 @@ class Segmenter:
     tolerance: float
     iterations: int
     support: int
+    distinctive: bool
+    displace: float
 
     def __call__(self, image: np.ndarray) -> tuple[np.ndarray, Extras]:
         started = process_time()
@@ -65,6 +68,10 @@ class Segmenter:
             mask, outcome = no_mask(found, image)
             return mask, outcome | extras
         start = picture.to_full @ homogeneous(found.pose)
+        if self.displace:
+            # The picture chooses the direction, so that variants of the method start alike.
+            rng = np.random.default_rng(crc32(image.tobytes()))
+            start = start @ displacement(np.concatenate(self.shape.outline), self.displace, rng)
         extras["initial_mask"] = self.shape.mask(start, image.shape)
         initialised = process_time()
         poses, evolution = self._evolve(image, picture, start, found.candidates)
@@ -86,7 +93,7 @@ class Segmenter:
 
     def _register(self, picture: View) -> Registration | str:
         """The initial pose, or the reason why there is none."""
-        scene = picture_features(picture.image)
+        scene = picture_features(picture.image, root=self.distinctive)
         if len(scene) < FEWEST_POINTS:
             return "too few features in the picture"
         found = register(
@@ -97,6 +104,7 @@ class Segmenter:
             stiffness=self.stiffness,
             fit=self.fit,
             normalise=self.normalise,
+            distinctive=self.distinctive,
         )
         return "no match" if found is None or found.candidates.support(found.pose) < self.support else found
 
@@ -135,6 +143,16 @@ def no_mask(outcome: str, image: np.ndarray) -> tuple[np.ndarray, Extras]:
     nothing = np.zeros(image.shape[:2], bool)
     times = {f"{stage}_seconds": 0.0 for stage in ("matching", "initial_contour", "active_contour")}
     return nothing, {"outcome": outcome, "initial_mask": nothing, **times}
+
+
+def displacement(points: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+    """A random 3x3 affine map that moves the points, r.m.s., by ``share`` of their r.m.s. radius."""
+    centre = points.mean(axis=0)
+    radius = np.sqrt(points.var(axis=0).sum())
+    change = rng.standard_normal((2, 3)) * (1, 1, radius)
+    change[:, 2] -= change[:, :2] @ centre
+    size = np.sqrt(np.square(map_points(change, points)).sum(axis=1).mean())
+    return homogeneous(np.eye(2, 3) + change * share * radius / size)
 
 
 def contour_history(outline: list[np.ndarray], poses: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from scipy.ndimage import binary_erosion
 
 from segbench.datasets.registry import open_dataset
 from segbench.errors import InputError
@@ -43,6 +44,7 @@ def test_accuracy_floor(spec, floor):
         {"optimiser": "gradient", "sigma": 4.0},
         {"fit": "ransac"},
         {"normalise": True},
+        {"distinctive": False},
         {"energy": "mean-geodesic"},
         {"energy": "chan-vese"},
     ],
@@ -109,3 +111,16 @@ def test_a_picture_without_the_object_is_no_match(segment):
 def test_a_parameter_out_of_range_is_refused(sample, settings):
     with pytest.raises(InputError, match=next(iter(settings))):
         mcac(*sample.support, **settings)
+
+
+def test_a_displaced_start_moves_by_the_given_share_and_alike_for_variants(sample, segment):
+    outline = np.argwhere(sample.support[1] & ~binary_erosion(sample.support[1]))[:, ::-1]
+    first, second = (
+        mcac(*sample.support, displace=0.2, iterations=0, blur=blur)(sample.query)[1]["poses"][0]
+        for blur in (1, 4)
+    )
+    np.testing.assert_array_equal(first, second)
+    usual, moved = (map_points(pose, outline) for pose in (segment(sample.query)[1]["poses"][0], first))
+    assert np.linalg.norm(moved - usual) / np.linalg.norm(usual - usual.mean(axis=0)) == pytest.approx(
+        0.2, abs=0.04
+    )
