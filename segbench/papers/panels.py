@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from PIL import Image
 
 from segbench.imaging import drawing
 from segbench.reports.render.plots import new_figure
 
-#: Pictures are stored this high and with this many colours, which keeps a PDF small.
-_STORED_HEIGHT, _STORED_COLOURS = 160, 64
+#: A picture is kept as it is up to this height, which is over 300 dpi in a panel.
+_HIGHEST = 480
 
 
 def panels(rows: int, columns: int, width: float = 1.65) -> tuple[Figure, Any]:
@@ -30,10 +29,9 @@ def panels(rows: int, columns: int, width: float = 1.65) -> tuple[Figure, Any]:
 
 def show(axes: Axes, picture: np.ndarray, title: str = "") -> None:
     """Fill a panel with a picture, in its own pixel coordinates."""
-    small = Image.fromarray(drawing.resized(drawing.to_rgb(picture), _STORED_HEIGHT))
-    stored = small.quantize(_STORED_COLOURS, Image.Quantize.FASTOCTREE).convert("RGB")
+    stored = drawing.resized(drawing.to_rgb(picture), min(len(picture), _HIGHEST))
     extent = -0.5, picture.shape[1] - 0.5, picture.shape[0] - 0.5, -0.5
-    axes.imshow(np.asarray(stored), extent=extent, interpolation="none")
+    axes.imshow(stored, extent=extent, interpolation="none")
     axes.set_autoscale_on(False)
     label(axes, title)
 

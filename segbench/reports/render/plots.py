@@ -19,11 +19,13 @@ from PIL import Image
 
 from segbench.reports.render.colours import PALETTE, Look, looks
 from segbench.reports.render.escaping import for_plot
+from segbench.reports.render.photo_pdf import is_photograph, jpeg, photo_pdf
 
 DPI = 160
 #: Figures that hold pictures are saved more coarsely, to keep their files small.
 PICTURE_DPI = 120
-_PDF_DPI = 100
+_PDF_DPI, _PHOTO_DPI = 100, 180
+_NO_DATE = {"CreationDate": None, "Creator": None, "Producer": None}
 _STYLE = {
     "axes.axisbelow": True,
     "axes.edgecolor": "#8a919c",
@@ -60,17 +62,23 @@ def new_figure(
 
 
 def render(figure: Figure) -> dict[str, bytes]:
-    """The figure's files by suffix. They hold no date, so equal figures give equal bytes."""
-    figure.set_dpi(PICTURE_DPI if figure.findobj(AxesImage) else DPI)
+    """A PDF and a PNG by suffix, or with photographs a JPEG. Equal figures give equal bytes."""
+    images = figure.findobj(AxesImage)
+    photographs = [image for image in images if is_photograph(np.asarray(image.get_array()))]
+    figure.set_dpi(_PHOTO_DPI if photographs else PICTURE_DPI if images else DPI)
+    for image in photographs:
+        image.set_interpolation("hanning")
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
-    png, pdf = io.BytesIO(), io.BytesIO()
     picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-    picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(png, "PNG")
     figure.set_layout_engine("none")
-    figure.savefig(
-        pdf, format="pdf", dpi=_PDF_DPI, metadata={"CreationDate": None, "Creator": None, "Producer": None}
-    )
+    for image in photographs:
+        image.set_interpolation("none")  # so that the PDF holds their own pixels
+    if photographs:
+        return {"jpg": jpeg(picture), "pdf": photo_pdf(figure, _NO_DATE)}
+    png, pdf = io.BytesIO(), io.BytesIO()
+    picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(png, "PNG")
+    figure.savefig(pdf, format="pdf", dpi=_PDF_DPI, metadata=_NO_DATE)
     return {"png": png.getvalue(), "pdf": pdf.getvalue()}
 
 
