@@ -15,8 +15,8 @@ from segbench.reports.render.tables import Table, to_csv
 from segbench.store.results import Results
 
 DATA_NOTE = (
-    "Only USPS is the papers' own data. MCAC names public picture sets, which we could not obtain, and DDM "
-    "does not say which silhouettes and colour pairs it took. So all else is measured on generated pictures "
+    "Only USPS is the papers' own data. They name other public picture sets, which we could not obtain, and "
+    "DDM's silhouettes have no public copy that we know of. So all else is measured on generated pictures "
     "and on other public sets, where a verdict says whether the same holds there. The papers' figures appear "
     "only where they are marked as the paper's."
 )

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from segbench.papers.measures import Difference
-from segbench.reports.statistics import ALPHA, Estimate, units_needed
+from segbench.reports.statistics import ALPHA, FEW_UNITS, Estimate, units_needed
 
 
 class Verdict(StrEnum):
@@ -36,8 +36,10 @@ class Verdict(StrEnum):
         """On a result that must lie ``above`` a bound of ours, or below it.
 
         It is inconclusive where the bound lies in its interval, or within ``margin`` of the result itself.
-        Give a plain number, which has no interval, a margin.
+        Give a plain number, which has no interval, a margin. A `Difference` needs `FEW_UNITS` to decide.
         """
+        if isinstance(found, Difference) and found.units < FEW_UNITS:
+            return cls.INCONCLUSIVE
         value = found if isinstance(found, Estimate) else Estimate(found, found, found)
         if value.low > bound and value.mean - margin > bound:
             return cls.of(above)
@@ -50,7 +52,8 @@ class Verdict(StrEnum):
         """On a claim that something is better. ``least`` is the smallest lead that would matter.
 
         Reproduced: the lead is significant, and at least that. Not reproduced: it is significantly
-        negative, or its interval ends below ``least``. Inconclusive: neither, or too few units for any test.
+        negative, or it is not significant and its interval ends below ``least``. All else is inconclusive,
+        such as a lead that is real but too small to matter, or one over too few units for any test.
         """
         if lead.units < units_needed(lead.tests):
             return cls.INCONCLUSIVE

@@ -7,7 +7,9 @@ import pytest
 
 import segbench
 from benchmarks.made_up import add_dataset
+from segbench.papers.page import claims_table
 from segbench.papers.study import Blame, Cause, Chapter, Claim, Verdict
+from segbench.reports.render.files import Files
 from segbench.reports.render.plots import boxplot, new_figure
 
 
@@ -78,9 +80,25 @@ def test_the_published_copy_has_the_page_and_the_scores(paper, tmp_path):
     assert not published.pictures(published.scores.index)
 
 
+def test_many_long_claims_fit_pages(tmp_path, assert_fit):
+    words = "The active contour clearly improves a start of J 0.53 to 0.75, on leaves in clutter. "
+    claim = Claim(
+        words, "Section 5.8", Verdict.NOT_REPRODUCED, 4 * words, cause=Cause(Blame.SETTING, 4 * words)
+    )
+    Files(tmp_path).table("claims", claims_table({"mcac": Chapter("MCAC", "", [], [claim] * 60)}))
+    assert_fit(tmp_path.glob("claims*.tex"))
+
+
 def test_an_unknown_paper_is_refused(paper):
     with pytest.raises(segbench.InputError, match="Did you mean 'mcac'"):
         paper("mac")
+
+
+def test_one_part_of_a_paper_runs_alone(tmp_path):
+    with pytest.raises(segbench.InputError, match="Did you mean 'invariance'"):
+        segbench.paper("mcac.invariants", out=tmp_path)
+    made = segbench.paper("mcac.invariance", out=tmp_path, quick=True, isolate=False, progress=False)
+    assert [claim.where for claim in made.chapters["mcac.invariance"].claims] == ["Fig. 12-13"]
 
 
 def test_a_leaderboard_and_the_papers_link_to_each_other(paper, tmp_path):

@@ -2,59 +2,79 @@
 
 import pandas as pd
 
-from segbench.papers.mcac.measuring import Segmentations
+from segbench.papers.mcac.measuring import Segmentations, drop
 from segbench.papers.mcac.pictures import KEY, show_result
 from segbench.papers.panels import panels
-from segbench.papers.study import Claim, Section, Study, Verdict, p_value
+from segbench.papers.study import Claim, Difference, Section, Study, Verdict, intervals, with_interval
 from segbench.reports.render.plots import boxplot, new_figure
-from segbench.reports.statistics import ALPHA, estimate, holm, paired_test, units_needed
 
-_RIVALS = ["gs-gac", "dccoseg", "socoseg"]
+RIVALS = {"gs-gac": "global search", "dccoseg": "DCCoSeg", "socoseg": "SOCoSeg"}
 #: Not in the paper's comparison.
 _OTHERS = ["gs-chan-vese", "sift-ransac"]
+#: The least lead in J that matters.
+_LEAST = 0.01
+_TERMS = {
+    "gs-gac, gs-chan-vese": "Global search: the template's outline is tried at every place, in eight "
+    "orientations and three sizes, and the least GAC or Chan-Vese energy wins.",
+    "dccoseg, socoseg": "Co-segmentation of the template and the picture, by discriminative clustering "
+    "(DCCoSeg) and by submodular optimisation (SOCoSeg).",
+    "sift-ransac": "The template's mask under an affine map that RANSAC fits to SIFT matches, with no "
+    "contour.",
+}
 
 
 def reproduce(study: Study) -> Section:
-    methods = ["mcac", *_RIVALS, *_OTHERS]
-    dataset = f"leaves:tier=paper,cases={4 if study.quick else 50}"
-    experiment = Segmentations(study, dataset, methods)
-    scores = {method: experiment.of(method)["jaccard"].to_numpy() for method in methods}
-    count = len(scores["mcac"])
+    study.explain(_TERMS)
+    methods = ["mcac", *RIVALS, *_OTHERS]
+    experiment = Segmentations(study, f"leaves:tier=paper,cases={2 if study.quick else 50}", methods)
+    scores = {method: experiment.of(method)["jaccard"] for method in methods}
 
     boxes, axes = new_figure(size=(6, 2.8))
-    boxplot(axes, scores, "Jaccard")
-    pictures, grid = panels(1 + len(_RIVALS), 4)
-    for row, method in zip(grid, ["mcac", *_RIVALS], strict=True):
+    boxplot(axes, scores, "J")
+    pictures, grid = panels(1 + len(RIVALS), min(len(scores["mcac"]), 4))
+    for row, method in zip(grid, ["mcac", *RIVALS], strict=True):
         row[0].set_ylabel(method)
         for axes, outcome in zip(row, experiment.outcomes(experiment.of(method)[:4]), strict=True):
             show_result(axes, outcome)
-    table = pd.DataFrame(
-        [vars(estimate(values)) for values in scores.values()], pd.Index(methods, name="Method")
-    )
+    table = {
+        "J": {
+            method: with_interval(mean) for method, mean in intervals(experiment.results, "jaccard").items()
+        },
+        "Lead of mcac": {rival: lead.text() for rival, lead in _leads(experiment.scores).items()},
+    }
     caption = (
-        f"{count} random affine maps of one picture. The rivals are reimplementations; "
-        f"{' and '.join(_OTHERS)} are not in the paper's comparison."
+        f"{len(scores['mcac'])} random affine maps of one picture, as in the paper. The rivals are "
+        f"reimplementations; {' and '.join(_OTHERS)} are not in the paper's comparison."
     )
     exhibits = [
         study.figure("mcac-fig25", boxes, title="Fig. 25: comparison", caption=caption),
         study.table(
             "mcac-comparison",
-            table.set_axis(["Mean J", "95% from", "95% to"], axis="columns"),
-            title="The means of Fig. 25",
+            pd.DataFrame(table).rename_axis("Method"),
+            title="Fig. 25 in numbers",
+            caption="Means with 95 % intervals. The p-values are corrected for three tests by Holm's method.",
         ),
-        study.figure("mcac-fig26", pictures, title="Fig. 26: the first four pictures", caption=KEY),
+        study.figure("mcac-fig26", pictures, title="Fig. 26: the first pictures", caption=KEY),
     ]
-    means = table["mean"]
-    largest = holm([paired_test(scores["mcac"], scores[rival]) for rival in _RIVALS]).max()
-    ahead = means["mcac"] > means[_RIVALS].max()
-    too_few = ahead and count < units_needed(len(_RIVALS))
-    claim = Claim(
-        "MCAC significantly outperforms global search, DCCoSeg and SOCoSeg.",
-        "Fig. 25",
-        Verdict.of(None if too_few else ahead and largest < ALPHA),
-        f"Mean J over {count} pictures is {means['mcac']:.3f}, against "
-        f"{', '.join(f'{means[rival]:.3f} for {rival}' for rival in _RIVALS)} "
-        f"(at worst {p_value(largest)}, after Holm's correction). Plain sift-ransac, which the paper "
-        f"leaves out, has {means['sift-ransac']:.3f}.",
-    )
-    return exhibits, [claim]
+    return exhibits, judge(experiment.scores)
+
+
+def judge(scores: pd.DataFrame) -> list[Claim]:
+    """The claim, given the rows of mcac and of its rivals."""
+    leads = _leads(scores)
+    listed = "; ".join(f"{RIVALS[rival]} by {lead.text()}" for rival, lead in leads.items())
+    return [
+        Claim(
+            "MCAC significantly outperforms global search, DCCoSeg and SOCoSeg.",
+            "Fig. 25",
+            Verdict.of_all(Verdict.of_lead(lead, least=_LEAST) for lead in leads.values()),
+            f"In J it leads {listed}. We ask for {_LEAST}.",
+            paper="It says so of 50 affine maps of one leaf, and has the scores only in a figure.",
+            exhibit="mcac-comparison",
+        )
+    ]
+
+
+def _leads(scores: pd.DataFrame) -> dict[str, Difference]:
+    rows = dict(iter(scores.groupby("method")))
+    return dict(zip(RIVALS, Difference.corrected([drop(rows["mcac"], rows[r]) for r in RIVALS]), strict=True))

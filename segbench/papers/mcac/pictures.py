@@ -27,6 +27,6 @@ def draw(axes: Axes, found: np.ndarray, truth: np.ndarray) -> None:
 
 def show_result(axes: Axes, outcome: Outcome, title: str = "", *, initial: bool = False) -> None:
     """A case's picture with its final or initial contour, the true one and its score."""
-    mask, score = (outcome.initial_mask, outcome.initial) if initial else (outcome.mask, outcome.final)
-    show(axes, outcome.sample.query, f"{title}{', ' if title else ''}J = {score:.3f}")
+    mask, column = (outcome.initial_mask, "initial_jaccard") if initial else (outcome.mask, "jaccard")
+    show(axes, outcome.sample.query, f"{title}{', ' if title else ''}J = {outcome.row[column]:.3f}")
     draw(axes, loops(mask), loops(outcome.truth))

@@ -1,128 +1,122 @@
 """Section 5.1, Fig. 9-11: training the shape model and choosing sigma. Fig. 21: what its fit is worth."""
 
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from segbench.datasets.leaves.sets import template
-from segbench.methods.segmentation.mcac import Training, mcac, train_shape
-from segbench.methods.segmentation.mcac.registration import interior_features, one_per_place
-from segbench.methods.segmentation.mcac.training import SIGMAS, sigma_scores
-from segbench.methods.segmentation.scaling import template_view
-from segbench.metrics.segmentation import jaccard
+from segbench.methods.segmentation.mcac.training import SIGMAS
+from segbench.papers.mcac.measuring import Outcome, Segmentations, run_mcac, variant
 from segbench.papers.mcac.pictures import KEY, draw, loops
-from segbench.papers.mcac.stand_ins import named_cases
+from segbench.papers.mcac.shape_methods import trained_shape
+from segbench.papers.mcac.stand_ins import named_cases, template_cases
 from segbench.papers.panels import panels, show
-from segbench.papers.study import Claim, Exhibit, Section, Study, Verdict, p_value
+from segbench.papers.study import Claim, Exhibit, Section, Study, Verdict, with_interval
 from segbench.reports.render.plots import new_figure
-from segbench.reports.statistics import ALPHA
+from segbench.reports.statistics import Estimate
 
-_LEAVES = {"maple": 0, "oak": 1, "holly": 5}
-
-
-@dataclass(frozen=True)
-class Leaf:
-    """A template cropped to its leaf, with the interior SIFT points."""
-
-    picture: np.ndarray
-    mask: np.ndarray
-    points: np.ndarray
-
-    @classmethod
-    def number(cls, index: int) -> "Leaf":
-        view = template_view(*template(index=index))
-        points = interior_features(view.image, view.mask).points
-        return cls(view.image, view.mask, points[one_per_place(points)])
+_ERRORS = {"first_error": "At first", "late_error": "After nine tenths", "last_error": "At last"}
+#: Our readings of "converges", as the last tenth's share of the fall; of "close", as a J; and of "strong".
+_SETTLED, _CLOSE, _STRONG = 0.05, 0.02, 0.7
 
 
 def reproduce(study: Study) -> Section:
     steps = 60 if study.quick else 300
-    leaves = {name: Leaf.number(index) for name, index in _LEAVES.items()}
-    quasi_newton = {name: train_shape(leaf.mask, leaf.points, steps=steps) for name, leaf in leaves.items()}
-    plain = {
-        name: train_shape(
-            leaf.mask, leaf.points, sigma=quasi_newton[name].model.sigma, steps=steps, optimiser="gradient"
-        )
-        for name, leaf in leaves.items()
+    methods = {
+        "shape-gradient": partial(trained_shape, optimiser="gradient", steps=steps),
+        "shape-lbfgs": partial(trained_shape, steps=steps),
+        "shape-dense": partial(trained_shape, centres="dense", steps=40),
     }
-    chosen = quasi_newton["maple"].model.sigma
-    sweep, at_chosen = _sweep(study)
+    training = Segmentations(study, template_cases(), methods, extras=list(_ERRORS))
+    plain, quasi_newton, dense = (training.outcomes(training.of(method)) for method in methods)
+    sweep, chosen = _sweep(study)
     exhibits = [
-        _shapes(study, leaves, quasi_newton),
+        _shapes(study, quasi_newton, dense),
         _errors(study, plain, quasi_newton),
-        _sigma(study, leaves, sweep, chosen),
+        _falls(study, training.of("shape-gradient"), steps),
+        _sigma(study, quasi_newton, sweep, chosen),
         _fit_against_accuracy(study, sweep),
     ]
-    falls = np.array([training.errors[[0, -steps // 10, -1]] for training in plain.values()])
-    late = (falls[:, 1] - falls[:, 2]) / (falls[:, 0] - falls[:, 2])
-    best = sweep.loc[sweep["shape_fit"].idxmax()]
-    correlation = stats.pearsonr(sweep["shape_fit"], sweep["jaccard"])
-    return exhibits, [
+    return exhibits, judge(training.of("shape-gradient"), sweep, chosen)
+
+
+def judge(descents: pd.DataFrame, sweep: pd.DataFrame, chosen: pd.Series) -> list[Claim]:
+    """The claims, given the rows of gradient descent, those at random sigmas, and that at the rule's."""
+    late, best = _late_share(descents).max(), sweep.loc[sweep["shape_fit"].idxmax()]
+    correlation = _correlation(sweep)
+    return [
         Claim(
             "Training the shape model by gradient descent converges.",
             "Fig. 10",
-            Verdict.of((late < 0.05).all()),
-            f"In {steps} steps the mean error of three leaves falls from {falls[:, 0].mean():.3f} to "
-            f"{falls[:, 2].mean():.3f}. At most {late.max():.1%} of a fall comes in the last tenth "
-            "(bound: 5%).",
+            Verdict.of_bound(late, _SETTLED, above=False, margin=_SETTLED / 5),
+            f"On three leaves, at most {100 * late:.1f} % of the error's fall comes in the last tenth of the "
+            f"steps. We ask for less than {100 * _SETTLED:g} %.",
+            paper="For three shapes, the error converges stably.",
+            exhibit="mcac-training",
         ),
         Claim(
             "The sigma that fits best before training is nearly the best after it.",
             "Fig. 11",
-            Verdict.of(at_chosen >= best["shape_fit"] - 0.02),
-            f"The rule picks {chosen:.1f}, which trains to a fit of {at_chosen:.3f}. The best of "
-            f"{len(sweep)} random values, {best['sigma']:.1f}, reaches {best['shape_fit']:.3f} "
-            "(bound: 0.02 more).",
+            Verdict.of_bound(best["shape_fit"] - chosen["shape_fit"], _CLOSE, above=False, margin=_CLOSE / 5),
+            f"The rule picks {_choice(chosen)}. The best of {len(sweep)} random values is {_choice(best)}. "
+            f"We ask that it is less than {_CLOSE} better.",
+            paper="For one leaf and 50 random values, the peaks of the two curves are close.",
+            exhibit="mcac-fig11",
         ),
         Claim(
             "A shape model that fits better segments better.",
             "Fig. 21",
-            Verdict.of(correlation.statistic > 0.7 and correlation.pvalue < ALPHA),
-            f"Pearson's r is {correlation.statistic:.3f} over {len(sweep)} models "
-            f"({p_value(correlation.pvalue)}; bound: 0.7).",
+            Verdict.of_bound(correlation, _STRONG),
+            f"Over {len(sweep)} models, Pearson's r is {with_interval(correlation)}. We ask for {_STRONG}.",
+            paper="Over 50 models on one picture, the correlation is strong. It gives no r.",
+            exhibit="mcac-fig21",
         ),
     ]
 
 
-def _sweep(study: Study) -> tuple[pd.DataFrame, float]:
-    """The scores on case 19a at random values of sigma, and the shape's fit at the rule's choice."""
+def _sweep(study: Study) -> tuple[pd.DataFrame, pd.Series]:
+    """The rows of case 19a at random values of sigma, and its row at the rule's choice."""
     sigmas = np.random.default_rng(0).choice(SIGMAS, 50, replace=False)[: 4 if study.quick else None]
-    (case,) = named_cases("19a").cases
-    sample = case.load()
-    assert sample.truth is not None
-    rows = []
-    # One picture and many settings: the runner would run each twice, the first time to warm it up.
-    for sigma in [0.0, *np.sort(sigmas)]:
-        segment = mcac(
-            *sample.support, centres="sift", sigma=sigma, training_steps=40 if study.quick else 100
-        )
-        mask, extras = segment(sample.query)
-        rows.append(
-            {"sigma": sigma, "shape_fit": extras["shape_fit"], "jaccard": jaccard(sample.truth, mask)}
-        )
-    return pd.DataFrame(rows[1:]), rows[0]["shape_fit"]
+    at = partial(variant, centres="sift", training_steps=40 if study.quick else 100)
+    methods = [at(), *(at(sigma=round(float(sigma), 1)) for sigma in sigmas)]
+    scores = run_mcac(study, named_cases("19a"), methods, extras=["sigma", "shape_fit"]).scores
+    by_rule = scores["method"] == at()
+    return scores[~by_rule].sort_values("sigma"), scores[by_rule].iloc[0]
 
 
-def _shapes(study: Study, leaves: dict[str, Leaf], trained: dict[str, Training]) -> Exhibit:
-    figure, grid = panels(len(leaves), 3, width=1.9)
-    for row, (name, leaf) in zip(grid, leaves.items(), strict=True):
-        show(row[0], leaf.picture, f"{name}, {len(leaf.points)} points")
-        row[0].plot(*leaf.points.T, ".", color="white", markersize=1.5)
-        models = {"SIFT": trained[name].model, "dense": train_shape(leaf.mask).model}
-        for axes, (kind, model) in zip(row[1:], models.items(), strict=True):
-            show(axes, 1 - 0.25 * leaf.mask, f"{kind} centres, J = {jaccard(leaf.mask, model.mask()):.3f}")
-            draw(axes, loops(model.mask()), loops(leaf.mask))
+def _late_share(descents: pd.DataFrame) -> pd.Series:
+    first, late, last = (descents[column] for column in _ERRORS)
+    return (late - last) / (first - last)
+
+
+def _correlation(sweep: pd.DataFrame) -> Estimate:
+    found = stats.pearsonr(sweep["shape_fit"], sweep["jaccard"])
+    return Estimate(found.statistic, *found.confidence_interval())
+
+
+def _choice(row: pd.Series) -> str:
+    return f"{row['sigma']:.1f}, with a fit of {row['shape_fit']:.3f}"
+
+
+def _shapes(study: Study, sparse: list[Outcome], dense: list[Outcome]) -> Exhibit:
+    figure, grid = panels(len(sparse), 3, width=1.9)
+    for row, first, second in zip(grid, sparse, dense, strict=True):
+        points = first.extras["centres"]
+        show(row[0], first.sample.query, f"{first.row['case']}, {len(points)} points")
+        row[0].plot(*points.T, ".", color="white", markersize=1.5)
+        for axes, (kind, outcome) in zip(row[1:], {"SIFT": first, "dense": second}.items(), strict=True):
+            show(axes, 1 - 0.25 * outcome.truth, f"{kind} centres, J = {outcome.row['jaccard']:.3f}")
+            draw(axes, loops(outcome.mask), loops(outcome.truth))
     caption = f"Each template with its interior SIFT points, and the contours trained on it. {KEY}"
     return study.figure("mcac-fig09", figure, title="Fig. 9: trained shapes", caption=caption)
 
 
-def _errors(study: Study, plain: dict[str, Training], quasi_newton: dict[str, Training]) -> Exhibit:
+def _errors(study: Study, plain: list[Outcome], quasi_newton: list[Outcome]) -> Exhibit:
     figure, axes = new_figure(size=(6, 3))
-    for name, training in plain.items():
-        (line,) = axes.plot(training.errors, label=f"{name}, gradient descent")
-        axes.plot(quasi_newton[name].errors, "--", color=line.get_color(), label=f"{name}, L-BFGS")
+    for first, second in zip(plain, quasi_newton, strict=True):
+        (line,) = axes.plot(first.extras["errors"], label=f"{first.row['case']}, gradient descent")
+        axes.plot(second.extras["errors"], "--", color=line.get_color(), label=f"{first.row['case']}, L-BFGS")
     axes.set(xlabel="Step", ylabel="Fitting error (Eq. 3) per pixel of leaf", ylim=(0, None))
     axes.grid()
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=8)
@@ -130,20 +124,34 @@ def _errors(study: Study, plain: dict[str, Training], quasi_newton: dict[str, Tr
     return study.figure("mcac-fig10", figure, title="Fig. 10: the error during training", caption=caption)
 
 
-def _sigma(study: Study, leaves: dict[str, Leaf], sweep: pd.DataFrame, chosen: float) -> Exhibit:
+def _falls(study: Study, descents: pd.DataFrame, steps: int) -> Exhibit:
+    share = "Fall in the last tenth (%)"
+    table = descents[list(_ERRORS)].rename(columns=_ERRORS).assign(**{share: 100 * _late_share(descents)})
+    return study.table(
+        "mcac-training",
+        table.set_index(descents["case"].rename("Leaf")),
+        title="Fig. 10 in numbers",
+        caption=f"The fitting error during {steps} steps of gradient descent.",
+        digits=dict.fromkeys(_ERRORS.values(), 4) | {share: 1},
+    )
+
+
+def _sigma(study: Study, leaves: list[Outcome], sweep: pd.DataFrame, chosen: pd.Series) -> Exhibit:
     figure, (before, after) = new_figure(1, 2, size=(7, 3), sharey=True)
-    scores = {name: sigma_scores(leaf.mask, leaf.points) for name, leaf in leaves.items()}
-    for name, curve in scores.items():
-        before.plot(SIGMAS, curve, marker="o", markevery=[int(curve.argmax())], label=name)
-    after.plot(SIGMAS, scores["maple"], label="untrained: 1 - error")
+    for leaf in leaves:
+        curve = leaf.extras["sigma_scores"]
+        before.plot(SIGMAS, curve, marker="o", markevery=[int(curve.argmax())], label=leaf.row["case"])
+    best = sweep.loc[sweep["shape_fit"].idxmax()]
+    after.plot(SIGMAS, leaves[0].extras["sigma_scores"], label="untrained: 1 - error")
     after.plot(sweep["sigma"], sweep["shape_fit"], "x-", color="#222222", linewidth=0.8, label="trained: J")
-    after.axvline(chosen, color="#888888", linestyle=":", label="the rule's choice")
+    after.plot(best["sigma"], best["shape_fit"], "o", label=f"best: {_choice(best)}")
+    after.axvline(chosen["sigma"], color="#888888", linestyle=":", label=f"rule: {_choice(chosen)}")
     before.set(title="(a) With the fixed initial weights", ylabel="Fitting score", ylim=(0, 1.02))
     after.set_title("(b) The maple, before and after training")
     for axes in (before, after):
         axes.set_xlabel(r"$\sigma$ (pixels)")
         axes.grid()
-        axes.legend(loc="lower right", fontsize=8)
+        axes.legend(loc="lower right", fontsize=8, frameon=True, framealpha=1, edgecolor="white")
     caption = f"The rule takes the best of 191 candidates. {len(sweep)} random ones are trained to check it."
     return study.figure("mcac-fig11", figure, title="Fig. 11: the choice of sigma", caption=caption)
 
@@ -153,6 +161,7 @@ def _fit_against_accuracy(study: Study, sweep: pd.DataFrame) -> Exhibit:
     dots = axes.scatter(sweep["shape_fit"], sweep["jaccard"], c=sweep["sigma"], s=18)
     figure.colorbar(dots, label=r"$\sigma$ (pixels)")
     axes.set(xlabel="Fit of the shape model (J)", ylabel="Accuracy of the segmentation (J)")
+    axes.set_title(f"r = {with_interval(_correlation(sweep))}")
     axes.grid()
-    caption = "Each model of Fig. 11b segments case 19a."
+    caption = "Each model of Fig. 11b segments the stand-in for Fig. 19a."
     return study.figure("mcac-fig21", figure, title="Fig. 21: fit against accuracy", caption=caption)
