@@ -15,6 +15,8 @@ TUNED_SIDE = 80
 #: Shorter sides are stretched to this, which every library accepts.
 LEAST_SIDE = 32
 LONGEST_SIDE = 8192
+#: Larger pictures are matched at this many pixels, which bounds the time and the memory.
+MOST_PIXELS = {"dis": 2_500_000, "tvl1": 1_000_000, "demons": 1_000_000, "syn": 1_000_000}
 
 
 def run_peer(
@@ -46,7 +48,7 @@ def run_peer(
     if shift.any():
         back = np.column_stack([np.eye(2), -shift])
         second = cv2.warpAffine(second, back, second.shape[::-1], borderValue=float(second.min()))
-    zoom = max(1.0, side / max(first.shape))
+    zoom = min(max(1.0, side / max(first.shape)), np.sqrt(MOST_PIXELS[name] / first.size))
     shape = tuple(max(LEAST_SIDE, round(zoom * length)) for length in first.shape)
     flow = solve(resize(first, shape), resize(second, shape), **settings)
     return canvas.restore(resize_flow(flow, first.shape) + shift)

@@ -5,9 +5,10 @@ from segbench.datasets.photos import photo
 from segbench.datasets.registry import open_dataset
 from segbench.errors import InputError
 from segbench.methods.matching.identity import identity
+from segbench.methods.matching.peers import adapter
 from segbench.methods.matching.peers.optical_flow import dis, tvl1
 from segbench.methods.matching.peers.registration import demons, syn
-from segbench.methods.matching.pictures import grey
+from segbench.methods.matching.pictures import grey, resize_flow
 from segbench.metrics.matching import end_point_errors
 
 
@@ -24,6 +25,19 @@ def test_direction_of_a_planted_shift(peer, convert, width):
     flow = peer(scene[50:114, 50:130], scene[51:115, 47 : 47 + width])
     assert flow.shape == (64, 80, 2)
     np.testing.assert_allclose(np.median(flow[10:-10, 10:-20], axis=(0, 1)), [3, -1], atol=0.3)
+
+
+def test_a_large_picture_is_matched_small_and_gets_its_flow_at_full_size(peer, monkeypatch):
+    sizes = []
+    monkeypatch.setitem(adapter.MOST_PIXELS, peer.__name__, 5000)
+    monkeypatch.setattr(
+        adapter, "resize_flow", lambda f, shape: sizes.append(f.size / 2) or resize_flow(f, shape)
+    )
+    scene = photo("tissue").astype(np.float32) / 255
+    flow = peer(scene[100:292, 100:340], scene[103:295, 91:331])
+    assert sizes == [pytest.approx(5000, rel=0.02)]
+    assert flow.shape == (192, 240, 2)
+    np.testing.assert_allclose(np.median(flow[30:-30, 30:-30], axis=(0, 1)), [9, -3], atol=0.6)
 
 
 def test_halves_the_error_of_the_identity_on_silhouettes(peer):
