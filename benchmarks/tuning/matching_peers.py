@@ -11,6 +11,7 @@ from functools import cache
 
 import numpy as np
 
+from benchmarks.tuning.warped_shapes import warped_shapes
 from segbench.datasets.registry import open_dataset
 from segbench.methods.matching.peers.optical_flow import dis, tvl1
 from segbench.methods.matching.peers.registration import demons, syn
@@ -18,7 +19,7 @@ from segbench.methods.matching.peers.settings import PHOTOGRAPHS, RANGES, SILHOU
 from segbench.metrics.matching import end_point_errors
 
 PEERS = {"dis": dis, "tvl1": tvl1, "demons": demons, "syn": syn}
-KINDS = {"silhouettes": ("deform", SILHOUETTES), "photographs": ("deform-colour", PHOTOGRAPHS)}
+KINDS = {"silhouettes": "deform", "photographs": "deform-colour", "warped-shapes": None}
 #: The share by which a step must cut the error: more if it buys the gain with time.
 GAIN, COSTLY_GAIN = 0.01, 0.03
 COSTLY = ("iterations", "warps", "side")
@@ -54,8 +55,11 @@ def main():
     parser.add_argument("--every", type=int, default=5, help="take every n-th case; odd, to meet all levels")
     parser.add_argument("--seconds", type=float, default=4.0, help="the most that a pair may take")
     options = parser.parse_args()
-    name, tuned = KINDS[options.kind]
-    samples = [case.load() for case in open_dataset(f"{name}:split=dev").cases[:: options.every]]
+    name, tuned = KINDS[options.kind], PHOTOGRAPHS if options.kind == "photographs" else SILHOUETTES
+    if name:
+        samples = [case.load() for case in open_dataset(f"{name}:split=dev").cases[:: options.every]]
+    else:
+        samples = list(warped_shapes("dev"))[:: options.every]
 
     @cache
     def error(**settings):
