@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from segbench.methods.matching.arap.neighbours import best_of, filled, weighted_median
+from segbench.methods.matching.arap.stripes import slid
 from segbench.methods.matching.arap.variational import relax
 from segbench.methods.matching.pictures import pixel_grid, pulled, resize, resize_flow, within
 
@@ -35,7 +36,8 @@ def refine_layers(
             back, flow = _settled(second, first, back, flow), _settled(first, second, flow, back)
             back, flow = _settled(second, first, back, flow), _settled(first, second, flow, back)
         else:
-            flow = _settled(first, second, _settled(first, second, flow, back), None)
+            flow = slid(first, second, _settled(first, second, flow, back))
+            flow = _settled(first, second, flow, None)
     return weighted_median(first, flow, _visibility(first, second, flow), _near_steps(flow))
 
 
