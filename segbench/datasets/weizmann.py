@@ -47,9 +47,8 @@ def weizmann(*, path: str = "", targets: int = 4, step: int = 3) -> Dataset:
     if not cases:
         raise InputError(f"{file}: no clip goes on for {step} frames after its middle.")
     subset = shortfall(clips=(len({case.group for case in cases}), 93), pairs=(len(cases), 372))
-    return Dataset(
-        "matching", cases, note=WITHOUT_TRUTH, benchmark=Benchmark(SILHOUETTE_METRICS, "group", subset)
-    )
+    benchmark = Benchmark(SILHOUETTE_METRICS, "group", subset, tuned_on="some of the frames (arap only)")
+    return Dataset("matching", cases, note=WITHOUT_TRUTH, benchmark=benchmark)
 
 
 def _masks_file(place: Path) -> Path:

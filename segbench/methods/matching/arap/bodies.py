@@ -1,26 +1,21 @@
-"""Models of how a silhouette deforms: by rigid parts and joints, by a smooth flow, or by a last touch."""
+"""Models of how a silhouette deforms: by rigid parts and joints, or by a smooth flow."""
 
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
-from scipy import ndimage
 from scipy.linalg import eigh
 
 from segbench.methods.matching.arap.correspondence import Pulls
 from segbench.methods.matching.arap.elasticity import CONFORMAL, Elasticity, Material, uniform
 from segbench.methods.matching.arap.mesh import Mesh
 from segbench.methods.matching.arap.outline import Outline, unit
-from segbench.methods.matching.arap.system import System
 
 #: The smooth model's covariance: Gaussians as (length in cells, standard deviation), and its linear part.
 SCALES = ((10.0, 1.0), (6.0, 0.14), (2.8, 0.03))
 LINEAR = 0.06
 MODES = 30
 LANDMARKS = 64
-SWAY_MODES = 11  #: how many of the smoothest modes carry a jointed body
-#: How the logarithm of a cell's rigidity grows as the outlines near it are parallel, and as it is slender.
-PARALLEL, SLENDER = 2.9, 3.4
 
 
 class Shape:
@@ -41,20 +36,6 @@ class Shape:
         """The outline when the nodes are at these places."""
         normals = self._p(nodes) * self.outline.normals - self._q(nodes) * self.outline.normals.conj()
         return replace(self.outline, points=self.rim(nodes), normals=unit(normals))
-
-
-def rigidity(shape: Shape) -> np.ndarray:
-    """How much each cell resists bending: most in a straight limb, least where limbs meet or turn."""
-    mesh, outline = shape.mesh, shape.outline
-    corners = mesh.rest[mesh.cells[:, 0]]
-    distances = abs(corners[:, None] + 0.5 + 0.5j - shape.rim(mesh.rest)) ** 2
-    near = np.exp((distances.min(axis=1, keepdims=True) - distances) / (2 * 1.2**2))
-    parallel = abs(near @ outline.normals**2) / near.sum(axis=1)
-    squares = corners.imag.astype(int), corners.real.astype(int)
-    cover = np.zeros(np.max(squares, axis=1) + 1)
-    np.add.at(cover, squares, mesh.cover)
-    bulk = ndimage.gaussian_filter(cover, 1.5, mode="constant")[squares]
-    return np.exp(PARALLEL * (parallel - 0.6) - SLENDER * (bulk - 0.6))
 
 
 def smooth_modes(points: np.ndarray) -> np.ndarray:
@@ -94,28 +75,12 @@ class Jointed:
         return self.shape.elasticity.energy(nodes, self.material)
 
 
-class Swaying:
-    """A jointed body with stiff limbs, plus a smooth ``sway`` whose squared amounts cost ``weight``."""
-
-    def __init__(self, shape: Shape, material: Material, weight: float) -> None:
-        self.shape, self.material, self.weight = shape, material, weight
-        self.elasticity = Elasticity(shape.mesh, rigidity(shape))
-        self.sway = np.zeros_like(shape.rest)
-
-    def step(self, nodes: np.ndarray, pulls: Pulls, stiffness: float) -> np.ndarray:
-        system = self.elasticity.linearise(nodes - self.sway, self.material, stiffness)
-        data = System(nodes, self.elasticity.reach, damping=0)
-        data.pull(self.shape.rim[pulls.index], pulls.goal, pulls.direction, pulls.along, pulls.across)
-        posed, self.sway = system.solve_with(data, self.shape.modes[:, -SWAY_MODES:], stiffness * self.weight)
-        return posed + self.sway
-
-
 class Smooth:
-    """The nodes ``start``, plus a sum of smooth ``modes`` whose squared amounts cost ``weight``."""
+    """The nodes ``start``, plus a sum of the shape's smooth modes whose squared amounts cost ``weight``."""
 
-    def __init__(self, shape: Shape, start: np.ndarray, modes: np.ndarray, weight: float) -> None:
-        self.shape, self.start, self.modes, self.weight = shape, start, modes, weight
-        self.rim_modes = np.einsum("mk,mkn->mn", shape.rim.factors, modes[shape.rim.nodes])
+    def __init__(self, shape: Shape, start: np.ndarray, weight: float) -> None:
+        self.shape, self.start, self.modes, self.weight = shape, start, shape.modes, weight
+        self.rim_modes = np.einsum("mk,mkn->mn", shape.rim.factors, self.modes[shape.rim.nodes])
 
     def step(self, nodes: np.ndarray, pulls: Pulls, stiffness: float) -> np.ndarray:
         modes = self.rim_modes[pulls.index]
@@ -134,22 +99,3 @@ class Smooth:
     def energy(self, nodes: np.ndarray) -> float:
         amounts = np.linalg.lstsq(self.modes, nodes - self.start)[0]
         return self.weight * float(np.sum(abs(amounts) ** 2))
-
-
-@dataclass(frozen=True)
-class Touched:
-    """The nodes ``start``, plus a small correction whose gradient and curvature cost ``weight``."""
-
-    shape: Shape
-    start: np.ndarray
-    weight: float
-
-    def step(self, nodes: np.ndarray, pulls: Pulls, stiffness: float) -> np.ndarray:
-        elasticity = self.shape.elasticity
-        system = elasticity.linearise(nodes, Material(0, 0, 0))  # only the guard against folds
-        gradients = [(form, 0.1 * elasticity.area) for form in (elasticity.p, elasticity.q)]
-        for form, share in gradients + elasticity.curvatures:
-            weight = stiffness * self.weight * share
-            system.add(form, weight, weight * form(self.start))
-        system.pull(self.shape.rim[pulls.index], pulls.goal, pulls.direction, pulls.along, pulls.across)
-        return system.solve()

@@ -10,6 +10,7 @@ from segbench.methods.matching.arap.outline import SPACING, Outline, unit
 
 SLIDE = 0.004  #: the weight of a gap along the outline, against 1 across it
 UNLIKE = 6.0  #: the squared distance of descriptions at which `alignment` stops believing a pair
+BALANCE = 0.92  #: of `transport`: below 1, a hidden stretch need not find a partner
 STALL = 0.5  #: what `alignment` pays to advance on one outline only
 
 
@@ -24,16 +25,16 @@ class Pulls:
     across: np.ndarray
 
 
-def transport(moved: Outline, target: Outline, blur: float, balance: float = 0.92) -> Pulls:
+def transport(moved: Outline, target: Outline, blur: float) -> Pulls:
     """Pulls by entropic optimal transport, which spreads the outline evenly over the target's.
 
-    With a ``balance`` below 1 a hidden stretch need not find a partner. The pulls are debiased by the
-    transport of the outline onto itself, so that a large ``blur`` does not shrink it.
+    The pulls are debiased by the transport of the outline onto itself, so that a large ``blur`` does not
+    shrink it.
     """
     mine, theirs = (_describe(outline, blur, direction=2.5, fullness=7)[::2] for outline in (moved, target))
     points = moved.points[::2]
-    goal, mass = _barycentres(_distances(mine, theirs), target.points[::2], balance, rounds=8)
-    bias, full = _barycentres(_distances(mine, mine), points, balance, rounds=3)
+    goal, mass = _barycentres(_distances(mine, theirs), target.points[::2], rounds=8)
+    bias, full = _barycentres(_distances(mine, mine), points, rounds=3)
     weight = 2 * SPACING * np.minimum(mass / full, 2)
     return Pulls(2 * np.arange(len(points)), points + goal - bias, np.ones_like(points), weight, weight)
 
@@ -85,16 +86,14 @@ def _distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return squares
 
 
-def _barycentres(
-    costs: np.ndarray, places: np.ndarray, balance: float, rounds: int
-) -> tuple[np.ndarray, np.ndarray]:
+def _barycentres(costs: np.ndarray, places: np.ndarray, rounds: int) -> tuple[np.ndarray, np.ndarray]:
     """Where Sinkhorn's iteration sends each row on average, and how much of it. Both sides weigh the same."""
     kernel = np.exp(-0.5 * np.minimum(costs, 40))
     row_mass, column_mass = 2 * SPACING, 2 * SPACING * costs.shape[0] / costs.shape[1]
     columns = np.full(costs.shape[1], column_mass, np.float32)
     for _ in range(rounds):
-        rows = (kernel @ columns + 1e-6) ** -balance
-        columns = column_mass * (row_mass * rows @ kernel + 1e-6) ** -balance
+        rows = (kernel @ columns + 1e-6) ** -BALANCE
+        columns = column_mass * (row_mass * rows @ kernel + 1e-6) ** -BALANCE
     sent = kernel @ columns
     return (kernel @ (columns * places).astype(np.complex64)) / sent, rows * sent
 

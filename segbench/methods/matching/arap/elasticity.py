@@ -4,6 +4,7 @@ Near a cell's centre the map is z -> p z + q conj(z). It is rigid if q = 0 and |
 if |q| > |p|.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,7 +31,6 @@ class Material:
     shear, scale : of |q|^2 and of (|p| - mean |p|)^2.
     bend : of the squared second differences of the nodes.
     strain_limit, bend_limit : beyond these the material yields (a Cauchy loss), and so forms joints.
-    spread : how far strain and bending around a cell soften it too, so that a joint yields as a whole.
     """
 
     shear: float
@@ -38,7 +38,6 @@ class Material:
     bend: float
     strain_limit: float = 100.0
     bend_limit: float = 100.0
-    spread: float = 0.0
 
 
 def cauchy_loss(squares: np.ndarray, limit: float) -> np.ndarray:
@@ -59,33 +58,36 @@ def uniform(nodes: np.ndarray, factors: np.ndarray) -> Stencil:
 class Elasticity:
     """The energy of a mesh's nodes, and its Gauss-Newton approximation."""
 
-    def __init__(self, mesh: Mesh, rigidity: np.ndarray | None = None) -> None:
-        """``rigidity`` scales each cell's resistance to bending."""
+    def __init__(self, mesh: Mesh) -> None:
         self.reach = mesh.reach
         self.p, self.q = uniform(mesh.cells, CONFORMAL), uniform(mesh.cells, CONFORMAL.conj())
         self.area = mesh.cover + SLIVER
         twisting, bending = 2 * self.area, (mesh.joints + SLIVER) / 2
-        if rigidity is not None:
-            twisting *= rigidity
-            bending *= np.exp(self._at_nodes(np.log(rigidity)))[mesh.bends[:, 1]]
         self.curvatures = [
             (uniform(mesh.cells, np.array([1, -1, -1, 1])), twisting),
             (uniform(mesh.bends, np.array([1, -2, 1])), bending),
         ]
 
     def energy(self, points: np.ndarray, material: Material) -> float:
+        return self._total(points, material, cauchy_loss)
+
+    def yielded(self, points: np.ndarray, material: Material) -> float:
+        """The part of the energy that went into forming joints, which `linearise` leaves out."""
+        return self._total(
+            points, material, lambda s, limit: cauchy_loss(s, limit) - s * cauchy_weight(s, limit)
+        )
+
+    def _total(
+        self, points: np.ndarray, material: Material, loss: Callable[[np.ndarray, float], np.ndarray]
+    ) -> float:
         p, q = abs(self.p(points)), abs(self.q(points))
         shear, scale = q**2, (p - self._size(p)) ** 2
         total = (shear + scale).clip(1e-12)
-        loss = (
-            (material.shear * shear + material.scale * scale)
-            / total
-            * cauchy_loss(total, material.strain_limit)
+        strain = (
+            (material.shear * shear + material.scale * scale) / total * loss(total, material.strain_limit)
         )
-        bending = sum(
-            w @ cauchy_loss(abs(form(points)) ** 2, material.bend_limit) for form, w in self.curvatures
-        )
-        return float(self.area @ loss + material.bend * bending)
+        bending = sum(w @ loss(abs(form(points)) ** 2, material.bend_limit) for form, w in self.curvatures)
+        return float(self.area @ strain + material.bend * bending)
 
     def linearise(self, points: np.ndarray, material: Material, stiffness: float = 1.0) -> System:
         """The energy near ``points`` as a sum of squares, in which the cells are free to turn."""
@@ -93,8 +95,6 @@ class Elasticity:
         p, q = self.p(points), abs(self.q(points))
         turn, size = unit(p), self._size(abs(p))
         strain = q**2 + (abs(p) - size) ** 2
-        if material.spread:
-            strain += material.spread * self._around(points, strain)
         weight = stiffness * self.area * cauchy_weight(strain, material.strain_limit)
         barrier = np.maximum(0, THINNEST * size - abs(p) + q) * BARRIER * self.area
         system.pull(self.p, size * turn, turn, material.scale * weight + barrier, np.zeros_like(weight))
@@ -111,23 +111,6 @@ class Elasticity:
                 return after
             after = (before + after) / 2
         return before
-
-    def shear(self, points: np.ndarray) -> float:
-        """The root mean square of |q|: how much the whole is deformed."""
-        return float(np.sqrt(np.average(abs(self.q(points)) ** 2, weights=self.area)))
-
-    def _around(self, points: np.ndarray, strain: np.ndarray) -> np.ndarray:
-        """For each cell, the squared strain and curvature at its corners."""
-        (twist, _), (bend, _) = self.curvatures
-        bending = np.bincount(bend.nodes[:, 1], abs(bend(points)) ** 2, len(points))
-        return (self._at_nodes(strain + 2 * abs(twist(points)) ** 2) + bending)[self.p.nodes].mean(axis=1)
-
-    def _at_nodes(self, values: np.ndarray) -> np.ndarray:
-        """For each node, the mean of its cells' values."""
-        corners = self.p.nodes.ravel()
-        return np.bincount(corners, np.repeat(self.area * values, 4)) / np.bincount(
-            corners, self.area.repeat(4)
-        )
 
     def _size(self, stretches: np.ndarray) -> float:
         """The scale at which cells are at rest: their mean, so that a uniform zoom is free, within reason."""

@@ -14,7 +14,7 @@ MOST_POINTS = 900
 FULLNESS_RADII = (0.6, 1.5)  #: in cells
 #: Components and holes whose outline is shorter than this share of the longest are specks.
 SPECK = 0.02
-PLAY, WEAK_PULL = 0.35, 0.2  #: within this many pixels of a traced point, it pulls only this much
+SMOOTHING = 1.5  #: of the traced outline, which takes out the pixels' staircase
 
 
 @dataclass(frozen=True)
@@ -58,19 +58,9 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def _unstepped(loop: np.ndarray) -> np.ndarray:
-    """The loop without the pixels' staircase, closed by repeating its first point.
-
-    Each point lies between a pixel of the object and one of the background, and the true outline may pass
-    anywhere between the two. So a Whittaker smoother is repeated, and within that play a point pulls weakly.
-    """
+    """The loop under a Whittaker smoother, closed by repeating its first point."""
     roughness = (2 - 2 * np.cos(2 * np.pi * np.fft.fftfreq(len(loop)))) ** 2
-    first = smooth = np.fft.ifft(np.fft.fft(loop) / (1 + 3 * roughness))
-    normals = unit(1j * (np.roll(first, -1) - np.roll(first, 1)))
-    play = PLAY * abs(np.where(loop.real % 1, normals.real, normals.imag))
-    for _ in range(20):
-        across, along = ((loop - smooth) * normals.conj()).real, ((first - smooth) * normals.conj()).imag
-        pull = across - (1 - WEAK_PULL) * across.clip(-play, play) + 1j * WEAK_PULL * along
-        smooth = np.fft.ifft(np.fft.fft(smooth + normals * pull) / (1 + roughness))
+    smooth = np.fft.ifft(np.fft.fft(loop) / (1 + SMOOTHING * roughness))
     return np.append(smooth, smooth[0])
 
 

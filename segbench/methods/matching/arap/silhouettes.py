@@ -1,20 +1,21 @@
-"""Matching two silhouettes: fit each model from a few starts, and keep the fit of least energy.
+"""Matching two silhouettes: fit each model from a few starts, and keep the fit of most evidence.
 
 Lengths are in cells of the reference's mesh. The target is centred, and scaled to the reference's area.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from operator import attrgetter
 
 import cv2
 import numpy as np
 
-from segbench.methods.matching.arap.bodies import Body, Jointed, Shape, Smooth, Swaying, Touched, smooth_modes
+from segbench.methods.matching.arap.bodies import Body, Jointed, Shape, Smooth
 from segbench.methods.matching.arap.correspondence import Pulls, alignment, misfit, nearest, transport
 from segbench.methods.matching.arap.elasticity import Material
 from segbench.methods.matching.arap.mesh import build_mesh
 from segbench.methods.matching.arap.outline import Outline, trace
+from segbench.methods.matching.arap.posterior import Prior, infer
 from segbench.tasks.base import Extras
 
 CELLS = 7.4  #: per radius of gyration
@@ -26,15 +27,18 @@ JOINTS = Material(shear=1.1, scale=2.1, bend=0.3, strain_limit=0.12, bend_limit=
 SMOOTH_SEARCH, SMOOTH_WEIGHT = 0.5, 0.027
 #: The distances between outlines beyond which each model takes a point for hidden or new.
 JOINTED_TOLERANCE, SMOOTH_TOLERANCE = 0.13, 0.4
-#: Fits of the two models are compared at this tolerance, and the smooth one's energy is scaled by its odds.
-JUDGING_TOLERANCE, SMOOTH_ODDS = 0.2, 0.53
-#: The finer forms of the two models, in which the winner is refined.
-LIMBS = Material(shear=1.35, scale=2.3, bend=0.22, strain_limit=0.11, bend_limit=0.085, spread=0.18)
-SWAY_WEIGHT, LIMBS_TOLERANCES = 0.15, (0.15, 0.1)
-FLOW_WEIGHT, USUAL_SHEAR = 0.009, 0.17  #: the weight at this shear; it falls as a pair is more deformed
+JUDGING_TOLERANCE = 0.2  #: at which fits are compared
+CLOSE = 1.2, 2.2  #: outside these ratios of the smooth fit's energy to the jointed one's, the winner is plain
 TURN_COST = 0.6  #: per radian, as a share of the energy: of two equal fits, the one that turns less wins
-#: The last touch closes what misfit exceeds this, per outline point, as noise and overlaps rarely do.
-NOISE = 0.004
+TURN_SURPRISE = 20.0  #: the same, as it counts against the evidence
+LIMBS = Material(shear=1.1, scale=2.1, bend=0.8, strain_limit=0.07, bend_limit=0.04)
+PRIORS = {
+    "jointed": Prior((0.25, 0.06, 0.015, 0.005), linear=0.01, elastic=0.16, material=LIMBS, tolerance=0.25),
+    "smooth": Prior((1.0, 0.4, 0.1, 0.02), linear=0.03, elastic=0.05, material=JOINTS, tolerance=0.3),
+}
+NOISE = 0.25  #: of an outline, in pixels over a stretch of one pixel
+FINEST = 5.0  #: with more pixels to a cell, the mesh is a greater source of error than they are
+ENERGY = attrgetter("energy")
 
 
 @dataclass(frozen=True)
@@ -60,13 +64,16 @@ def match_silhouettes(
         Shape(mesh, trace(reference, side), centroid),
         replace(goal, points=(goal.points - centre) / target_side),
         stiffness * np.clip(3 / side, 0.35, 1),  # finer pixels make the outlines more trustworthy
+        NOISE * np.sqrt(stiffness / min(side, FINEST) ** 3),
     )
-    best = min(
-        (fit for start in problem.starts(turns) for fit in problem.fits(start)), key=lambda fit: fit.energy
-    )
-    nodes = problem.touch_up(problem.refine(best))
-    extras = {"model": best.model, "energy": best.energy, "turn": np.degrees(problem.shape.turn(nodes))}
-    return mesh.flow(nodes * target_side + centre), extras
+    fits = [fit for start in problem.starts(turns) for fit in problem.fits(start)]
+    jointed, smooth = (min((fit for fit in fits if fit.model == model), key=ENERGY) for model in PRIORS)
+    finalists = [jointed] if smooth.energy > CLOSE[1] * jointed.energy else [smooth]
+    if CLOSE[0] * jointed.energy < smooth.energy <= CLOSE[1] * jointed.energy:
+        finalists.append(jointed)
+    best = min(map(problem.refine, finalists), key=ENERGY)
+    extras = {"model": best.model, "energy": best.energy, "turn": np.degrees(problem.shape.turn(best.nodes))}
+    return mesh.flow(best.nodes * target_side + centre), extras
 
 
 @dataclass(frozen=True)
@@ -76,6 +83,7 @@ class Problem:
     shape: Shape
     goal: Outline
     stiffness: float
+    noise: float
 
     def starts(self, turns: np.ndarray) -> list[np.ndarray]:
         """A rough fit from the first turn, and up to two others that end elsewhere and do as well."""
@@ -93,52 +101,34 @@ class Problem:
         return kept[:3]
 
     def fits(self, start: np.ndarray) -> Iterator[Fit]:
-        """Finished fits: jointed after a bold, an ordered and a cautious search, and smooth."""
+        """Each model's fits, after a search by transport and after one that keeps the outline in order."""
         turned = self.shape.rest * np.exp(1j * self.shape.turn(start))
         stiff, jointed = Jointed(self.shape, SEARCH), Jointed(self.shape, JOINTS)
         for nodes in (
             self._anneal(stiff, start, transport, 4, (1, 0.5), (0.5, 0.5)),
             self._anneal(stiff, turned, alignment, 7, (8, 1.2), (1, 0.5)),
-            self._anneal(stiff, turned, partial(transport, balance=0.5), 9, (1.2, 0.3), (2, 2)),
         ):
             nodes = self._settle(jointed, nodes, JOINTED_TOLERANCE, 1)
             yield Fit("jointed", nodes, self._score(nodes, self.stiffness * jointed.energy(nodes)))
 
-        nodes = self._anneal(
-            Smooth(self.shape, turned, self.shape.modes, SMOOTH_SEARCH),
-            turned,
-            transport,
-            10,
-            (2.5, 0.5),
-            (1, 0.1),
-        )
-        smooth = Smooth(self.shape, turned, self.shape.modes, SMOOTH_WEIGHT)
-        nodes = self._settle(smooth, nodes, SMOOTH_TOLERANCE, 5)
-        yield Fit("smooth", nodes, SMOOTH_ODDS * self._score(nodes, self.stiffness * smooth.energy(nodes)))
+        firm, smooth = Smooth(self.shape, turned, SMOOTH_SEARCH), Smooth(self.shape, turned, SMOOTH_WEIGHT)
+        for nodes in (
+            self._anneal(firm, turned, transport, 10, (2.5, 0.5), (1, 0.1)),
+            self._anneal(firm, turned, alignment, 7, (8, 1), (1, 0.1)),
+        ):
+            nodes = self._settle(smooth, nodes, SMOOTH_TOLERANCE, 5)
+            yield Fit("smooth", nodes, self._score(nodes, self.stiffness * smooth.energy(nodes)))
 
-    def refine(self, fit: Fit) -> np.ndarray:
-        """A few steps of a finer form of the fit's model."""
-        shape, stiffnesses = self.shape, (self.stiffness, self.stiffness)
-        if fit.model == "jointed":
-            limbs = Swaying(shape, LIMBS, SWAY_WEIGHT)
-            return self._anneal(limbs, fit.nodes, nearest, 6, LIMBS_TOLERANCES, stiffnesses)
-        nodes, turned = fit.nodes, shape.rest * np.exp(1j * shape.turn(fit.nodes))
-        for _ in range(2):  # the flow is smooth over the places halfway along it, as seen from either end
-            weight = FLOW_WEIGHT * (USUAL_SHEAR / max(shape.elasticity.shear(nodes), 0.02)) ** 0.8
-            flow = Smooth(shape, turned, smooth_modes((turned + nodes) / 2), weight)
-            nodes = self._anneal(flow, nodes, nearest, 6, (SMOOTH_TOLERANCE, SMOOTH_TOLERANCE), stiffnesses)
-        return nodes
-
-    def touch_up(self, nodes: np.ndarray) -> np.ndarray:
-        """Close what neither model explains, as between two different animals. Noise is left alone."""
-        excess = misfit(self.shape.moved(nodes), self.goal, 0.3) / (NOISE * len(self.goal.points))
-        if excess <= 1:
-            return nodes
-        return self._settle(Touched(self.shape, nodes, max(excess**-3, 0.04)), nodes, 0.3, 3)
+    def refine(self, fit: Fit) -> Fit:
+        """The fit under the prior that explains this pair best. Its energy is now its lack of evidence."""
+        shape = self.shape
+        posed = fit.nodes if fit.model == "jointed" else shape.rest * np.exp(1j * shape.turn(fit.nodes))
+        surprise, nodes = infer(shape, self.goal, fit.nodes, posed, PRIORS[fit.model], self.noise)
+        return Fit(fit.model, nodes, surprise + TURN_SURPRISE * abs(shape.turn(nodes)))
 
     def _settle(self, body: Body, nodes: np.ndarray, tolerance: float, at_first: float) -> np.ndarray:
         stiffnesses = at_first * self.stiffness, self.stiffness
-        return self._anneal(body, nodes, nearest, 12, (2 * tolerance, tolerance), stiffnesses)
+        return self._anneal(body, nodes, nearest, 6, (2 * tolerance, tolerance), stiffnesses)
 
     def _anneal(
         self,

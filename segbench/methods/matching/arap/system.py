@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
-from scipy.linalg.blas import dsbmv
-from scipy.linalg.lapack import dpbsv
+from scipy.linalg.lapack import dpbtrf, dpbtrs, dtbtrs
 
 
 @dataclass(frozen=True)
@@ -20,6 +19,12 @@ class Stencil:
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Stencil":
         return Stencil(self.nodes[rows], self.factors[rows])
+
+    def pooled(self, weights: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+        """The weighted sum of each group's forms, as a complex matrix (groups, ``count`` points)."""
+        matrix = np.zeros((groups.max() + 1, count), complex)
+        np.add.at(matrix, (groups[:, None], self.nodes), weights[:, None] * self.factors)
+        return matrix
 
 
 class System:
@@ -59,30 +64,25 @@ class System:
 
     def solve(self) -> np.ndarray:
         """The points of least energy. The system is used up."""
-        return _solve(self.band, self.right.view(float)).view(complex)
-
-    def solve_with(self, other: "System", modes: np.ndarray, weight: float) -> tuple[np.ndarray, np.ndarray]:
-        """The y and ``modes @ a`` of least ``self(y) + other(y + modes @ a) + weight |a|^2``.
-
-        The points y are eliminated first (a Schur complement), which keeps the band.
-        """
-        basis = np.concatenate([modes.T, 1j * modes.T]).copy().view(float)
-        coupling = np.array([dsbmv(other.band.shape[1] - 1, 1, other.band.T, row, lower=1) for row in basis])
-        right = (self.right + other.right).view(float)
-        solved = _solve(self.band + other.band, np.vstack([right, coupling]).T)
-        plain, response = solved[:, 0], solved[:, 1:]
-        amounts = np.linalg.solve(
-            coupling @ (basis.T - response) + weight * np.eye(len(basis)),
-            basis @ other.right.view(float) - coupling @ plain,
-        )
-        return (plain - response @ amounts).view(complex), (amounts @ basis).view(complex)
+        return Compliance(self).moves(self.right)
 
 
-def _solve(band: np.ndarray, right: np.ndarray) -> np.ndarray:
-    _, solution, failed = dpbsv(band.T, right, lower=1, overwrite_ab=1)
-    if failed:
-        raise FloatingPointError("the mesh's normal equations are not positive definite")
-    return solution
+class Compliance:
+    """The inverse of a system's matrix, which is the covariance of its points. The system is used up."""
+
+    def __init__(self, system: System) -> None:
+        self.factor, failed = dpbtrf(system.band.T, lower=1, overwrite_ab=1)
+        if failed:
+            raise FloatingPointError("the mesh's normal equations are not positive definite")
+
+    def moves(self, forces: np.ndarray) -> np.ndarray:
+        """How far these forces move the points."""
+        return dpbtrs(self.factor, forces.view(float), lower=1)[0].view(complex)
+
+    def covariance(self, forms: np.ndarray) -> np.ndarray:
+        """That of the values ``Re(conj(forms) @ points)``."""
+        whitened = dtbtrs(self.factor, forms.view(float).T, uplo="L")[0]
+        return whitened.T @ whitened
 
 
 @njit(cache=True, fastmath=True)

@@ -1,7 +1,10 @@
+from itertools import islice
+
 import cv2
 import numpy as np
 import pytest
 
+from benchmarks.tuning.warped_shapes import warped_shapes
 from segbench.datasets.photos import photo
 from segbench.datasets.registry import open_dataset
 from segbench.errors import InputError
@@ -40,6 +43,11 @@ def test_accuracy_on_silhouettes():
         ]
         assert np.mean(errors) < floor
     assert np.mean([row["folds"] for row in rows]) < 0.001
+
+
+def test_accuracy_on_warped_public_shapes(data):
+    samples = islice(warped_shapes("dev"), 7, 21)
+    assert np.mean([error(*s.support, s.query, s.truth, max_turn=0) for s in samples]) < 0.75
 
 
 @pytest.mark.parametrize(("case", "degrees"), [(1, 90), (37, -70), (45, -90), (61, 55), (89, 80)])

@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 
-from segbench.methods.matching.arap.bodies import Shape, rigidity
+from segbench.methods.matching.arap.bodies import Shape
 from segbench.methods.matching.arap.correspondence import alignment, nearest, transport
 from segbench.methods.matching.arap.elasticity import Elasticity, Material
 from segbench.methods.matching.arap.mesh import build_mesh
 from segbench.methods.matching.arap.outline import Outline, trace
-from segbench.methods.matching.arap.system import Stencil, System
+from segbench.methods.matching.arap.posterior import Prior, infer
+from segbench.methods.matching.arap.stripes import slid
+from segbench.methods.matching.arap.system import Compliance, Stencil, System
 
 
 def complex_normal(rng, *shape):
@@ -41,27 +44,55 @@ def test_banded_system_equals_dense_least_squares():
     np.testing.assert_allclose(system.solve().view(float), np.linalg.lstsq(matrix, -offset)[0], atol=1e-9)
 
 
-def test_two_systems_joined_by_modes_equal_dense_least_squares():
+def test_compliance_gives_the_moves_under_added_forces():
     rng = np.random.default_rng(1)
-    start, goal, modes = complex_normal(rng, 12), complex_normal(rng, 30), rng.normal(size=(12, 3))
-    stencil = Stencil(rng.integers(0, 9, (30, 1)) + rng.integers(0, 4, (30, 3)), complex_normal(rng, 30, 3))
-    data = System(start, reach=3, damping=0)
-    data.add(stencil, np.ones(30), goal)
-    points, added = System(start, reach=3, damping=0.25).solve_with(data, modes, weight=4)
+    start, weights = complex_normal(rng, 12), complex_normal(rng, 30)
+    stencil = Stencil(rng.integers(0, 9, (30, 1)) + rng.integers(0, 4, (30, 3)), rng.normal(size=(30, 3)))
+    groups = np.arange(30) // 10
 
-    forms = np.column_stack([stencil(column) for column in np.hstack([np.eye(12), modes]).T])
-    matrix = np.vstack([forms, np.diag([0.5] * 12 + [2] * 3)])
-    expected = np.linalg.lstsq(matrix, np.concatenate([goal, 0.5 * start, np.zeros(3)]))[0]
-    np.testing.assert_allclose(points, expected[:12], atol=1e-9)
-    np.testing.assert_allclose(added, modes @ expected[12:], atol=1e-9)
+    def system(forces):
+        system = System(start, reach=3, damping=0.25)
+        system.add(stencil, np.ones(30), forces)
+        return system
+
+    forms, compliance = stencil.pooled(weights, groups, 12), Compliance(system(None))
+    moves = np.array([system(weights * (groups == k)).solve() - system(None).solve() for k in range(3)])
+    np.testing.assert_allclose(compliance.moves(forms[0]), moves[0], atol=1e-9)
+    np.testing.assert_allclose(compliance.covariance(forms), (forms.conj() @ moves.T).real, atol=1e-9)
 
 
-def test_a_limb_is_more_rigid_than_its_elbow():
+def test_the_evidence_prefers_the_prior_that_made_the_motion():
     mask = np.zeros((60, 60), bool)
-    mask[4:56, 4:12] = mask[48:56, 4:56] = True
-    mesh = build_mesh(mask, 3.0)
-    rigid = rigidity(Shape(mesh, trace(mask, 3.0), 0j))[mesh.owner]
-    assert min(rigid[25, 8], rigid[52, 35]) > 3 * rigid[52, 8]
+    mask[4:56, 4:20] = mask[40:56, 4:56] = True
+    shape = Shape(build_mesh(mask, 3.0), trace(mask, 3.0), 22 + 37j)
+    truth = shape.rest + 0.1 * shape.rest.conj()
+    start, material = (shape.rest + truth) / 2, Material(1, 1, 1)
+    (sheared, nodes), (rigid, _) = (
+        infer(
+            shape,
+            shape.moved(truth),
+            start,
+            shape.rest,
+            Prior((0.01,) * 4, linear, 0.01, material, 0.3),
+            0.05,
+        )
+        for linear in (0.1, 1e-5)
+    )
+    assert sheared < rigid - 10
+    assert abs(nodes - truth).mean() < 0.03
+
+
+def test_a_flow_that_has_slid_along_stripes_is_brought_back():
+    rng = np.random.default_rng(0)
+    scene = 0.5 + 0.3 * np.sin(np.arange(120) / 2) + 0.1 * gaussian_filter(rng.normal(size=(126, 120)), 2)
+    reference, target = (
+        (view + rng.normal(0, 0.002, view.shape)).astype(np.float32)[..., None]
+        for view in (scene[6:], scene[:-6])
+    )
+    flow = np.full((120, 120, 2), (0, 6), np.float32)
+    assert np.array_equal(slid(reference, target, flow), flow)
+    flow[30:90, 30:90, 1] = -6
+    assert np.median(abs(slid(reference, target, flow)[30:90, 30:90] - (0, 6)).sum(axis=2)) < 0.5
 
 
 def test_mesh_reproduces_an_affine_map():
