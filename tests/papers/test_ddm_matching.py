@@ -132,6 +132,17 @@ def test_idm_is_held_to_its_bound(study, ratios, verdict):
         *ratios, 25
     )
     assert verdicts(claims.judge_levels(study, scores))[1] == verdict
+    scores.loc[scores["method"] == "identity", "matching_ratio"] = 0.7  # no deformation is small
+    assert verdicts(claims.judge_levels(study, scores))[1] == OPEN
+
+
+@pytest.mark.parametrize(("ratio", "verdict"), [(0.95, YES), (0.905, OPEN), (0.85, NO)])
+def test_idm_is_judged_on_the_papers_own_examples(ratio, verdict):
+    scores = papers_scores()
+    assert not real_silhouettes.judge_small(scores, "")
+    scores.loc[(scores["method"] == "idm") & (scores["group"] == "glass"), "matching_ratio"] = ratio
+    (claim,) = real_silhouettes.judge_small(scores.replace({"group": {"glass": "glas"}}), "")
+    assert claim.verdict == verdict
 
 
 def test_structure_counts_folds_and_collapse_alike(study):

@@ -10,8 +10,9 @@ from segbench.papers.study import Blame, Cause, Claim, Difference, Section, Stud
 from segbench.reports.render.tables import format_p
 from segbench.reports.statistics import estimate
 
-#: Our reading of "satisfactory", as a P.
-SATISFACTORY = 0.9
+#: Our readings of "satisfactory" as a P, and of a "small" deformation as the P of no motion.
+SATISFACTORY, SMALL = 0.9, 0.8
+IDM_IN_PAPER = f"It has {TABLE_1['comma'][0]} % on comma and {TABLE_1['glass'][0]} % on glass."
 _GROUP_UNITS = "A group counts as one unit."
 
 
@@ -94,7 +95,6 @@ def judge_levels(study: Study, scores: pd.DataFrame) -> Section:
     rival = pairs[list(RIVALS)].mean().idxmax()
     subsets = {f"level {level:g}": rows.droplevel("level") for level, rows in pairs.groupby("level")}
     first, last = min(subsets), max(subsets)
-    subsets["least moved tenth"] = pairs.nlargest(-(-len(pairs) // 10), "identity").droplevel("level")
     lead = {name: rows["ddm"] - rows[rival] for name, rows in subsets.items()}
     idm = {name: estimate(rows["idm"], rows.index) for name, rows in subsets.items()}
     rows = {
@@ -117,14 +117,18 @@ def judge_levels(study: Study, scores: pd.DataFrame) -> Section:
         "ddm-levels",
         pd.DataFrame.from_dict(rows, "index").rename_axis("pairs"),
         title="P (%) by the strength of the deformation",
-        caption=f"The lead is ddm's over {rival}, its best rival. The least moved tenth are the pairs on "
-        f"which identity has its highest P. Brackets hold 95 % intervals. {_GROUP_UNITS}",
+        caption=f"The lead is ddm's over {rival}, its best rival. "
+        f"Brackets hold 95 % intervals. {_GROUP_UNITS}",
         digits=1,
     )
-    least, cause = idm["least moved tenth"], Cause()
-    if least.mean > SATISFACTORY:
-        mild = f"On the tenth of our pairs that move least, its P is {with_interval(least, 1, 100)} %."
-        cause = Cause(Blame.DATA, mild)
+    satisfactory, cause = Verdict.of_bound(idm[first], SATISFACTORY), Cause()
+    if satisfactory != Verdict.REPRODUCED and rows[first]["identity"] < 100 * SMALL:
+        satisfactory = Verdict.INCONCLUSIVE
+        cause = Cause(
+            Blame.DATA,
+            f"Even our mildest level is not small: with no motion P is {rows[first]['identity']:.1f} %, "
+            f"where we ask for {100 * SMALL:g}. IDM's P rises with that of no motion.",
+        )
     return [table], [
         Claim(
             "DDM's lead is greatest on complex deformations.",
@@ -137,9 +141,9 @@ def judge_levels(study: Study, scores: pd.DataFrame) -> Section:
         Claim(
             "IDM is satisfactory on small deformations.",
             "Section 5.1",
-            Verdict.of_bound(idm[first], SATISFACTORY),
+            satisfactory,
             f"Its P at {first} is {rows[first]['idm']} %. Our bound is {100 * SATISFACTORY:g} %.",
-            paper=f"It has {TABLE_1['comma'][0]} % on comma and {TABLE_1['glass'][0]} % on glass.",
+            paper=IDM_IN_PAPER,
             exhibit=table.name,
             cause=cause,
         ),
@@ -201,11 +205,12 @@ def judge_stages(study: Study, scores: pd.DataFrame, sample: pd.DataFrame) -> Se
         caption=f"Energies are of a sample of {len(published)} pairs, and errors of all. {_GROUP_UNITS}",
     )
     ratio = Leads(sample, "matching_ratio", AS_PUBLISHED, RIVALS)
+    own_error = Leads(sample, "epe", AS_PUBLISHED, ["shekhovtsov"])
     ours = [Leads(sample, metric, "ddm", [AS_PUBLISHED]) for metric in ("energy", "matching_ratio", "epe")]
     table = leads_table(
         study,
         "ddm-as-published",
-        [ratio, Leads(sample, "epe", AS_PUBLISHED, ["shekhovtsov"]), *ours],
+        [ratio, own_error, *ours],
         title="Table 1 with the paper's own optimiser",
         caption=f"A fixed sample of {len(published)} pairs, since that optimiser is slow. {_GROUP_UNITS}",
     )
@@ -218,7 +223,7 @@ def judge_stages(study: Study, scores: pd.DataFrame, sample: pd.DataFrame) -> Se
             "With its own optimiser, DDM has the highest mean P.",
             "Table 1",
             ratio.verdict,
-            ratio.text,
+            f"{ratio.text} {own_error.text}",
             paper=f"DDM has {TABLE_1['mean'][-1]} %, and the best of the others {max(TABLE_1['mean'][:-1])}.",
             exhibit=table.name,
             cause=cause,

@@ -29,7 +29,7 @@ def judge_order(
         [highest, *steps[1:]],
         title=f"Table 1 on {on}: the order by P",
         caption="DDM against each rival, and then each rival against the next in the paper's order. The "
-        f"{scores[unit].nunique()} rows of the table above are the units.",
+        f"{scores[unit].nunique()} groups of the table above are the units.",
     )
     order = " > ".join(highest.means.sort_values(ascending=False).index)
     doubts = [step.text for step in steps if step.verdict != Verdict.REPRODUCED]

@@ -13,6 +13,7 @@ TERMS = {
     ),
     FIRST_STAGE: "ddm stopped before its location moves, so that every element moves by whole elements.",
     CONTINUOUS: "The paper's energy, minimised over real positions by L-BFGS, with no graph cut.",
+    "smoothness": "In duchenne, the price of neighbours' moving differently. The default is 0.06.",
     "identity": "No motion at all.",
     "truth": "The true flow, scored as if a method had returned it.",
     "element": "One of the 80 x n rectangles into which the DDM paper divides a picture.",
