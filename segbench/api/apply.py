@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from segbench.api.advice import advise
 from segbench.errors import InputError, MethodError
 from segbench.formats.depth import file_extents, settle_span
 from segbench.formats.files import PathLike, writing
@@ -130,7 +131,7 @@ def segment(
                 write_image(
                     overlay, drawing.outlined(drawing.to_rgb(image), outcome.prediction, drawing.PREDICTION)
                 )
-            applied.append(_applied(Path(picture), outcome, [target, overlay], line))
+            applied.append(_applied(recipe, Path(picture), outcome, [target, overlay], line))
     return applied
 
 
@@ -184,7 +185,7 @@ def match(
         write_image(files[1], drawing.warped(first, flow, second.shape))
         write_image(files[2], drawing.lattice(second, flow, region, height=min(max(len(second), 480), 1600)))
         write_image(files[3], drawing.flow_picture(flow))
-    return _applied(Path(target), outcome, files, line)
+    return _applied(recipe, Path(target), outcome, files, line)
 
 
 def _source(given: Picture, name: str) -> PathLike:
@@ -196,6 +197,7 @@ def _returned(recipe: Recipe, picture: PathLike, outcome: Outcome) -> np.ndarray
         error = MethodError(f"{recipe.name} failed on {picture} ({outcome.status}): {outcome.reason}")
         error.add_note(outcome.traceback)
         raise error
+    advise(recipe, outcome)
     return np.array(outcome.prediction)
 
 
@@ -264,7 +266,8 @@ def _one_recipe(method: Any, task: str) -> Recipe:
     return recipes[0]
 
 
-def _applied(picture: Path, outcome: Outcome, files: list[Path], reading: str) -> Applied:
+def _applied(recipe: Recipe, picture: Path, outcome: Outcome, files: list[Path], reading: str) -> Applied:
+    advise(recipe, outcome)
     seconds = None if outcome.seconds is None else outcome.seconds + (outcome.prepare_seconds or 0)
     extras = decode_extras(outcome.extras, arrays=False) if outcome.extras else {}
     written = [] if outcome.prediction is None else files

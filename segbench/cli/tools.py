@@ -40,9 +40,7 @@ def segment(
     reading = {"object": object, "void": void, "threshold": threshold, "polarity": polarity, "range": range}
     with advising_flags():
         results = segbench.segment(template, mask, images, out, method=method, timeout=timeout, **reading)
-    unmatched = any(item.extras.get("outcome") in ("by appearance", "no match") for item in results)
-    advice = "Without a rigid match, -m locate-zoom often does better. It needs the extra deep."
-    _tell(results, advice if unmatched and method == "affine-vote" else "")
+    _tell(results)
 
 
 def match(
@@ -59,8 +57,7 @@ def match(
     reading = {"kind": kind, "polarity": polarity, "range": range}
     with advising_flags():
         result = segbench.match(reference, target, out, method=method, timeout=timeout, **reading)
-    advice = "Between different objects, -m dino-arap does better. It needs the extra deep."
-    _tell([result], advice if result.extras.get("model") == "edges" and method == "arap" else "")
+    _tell([result])
 
 
 def check(
@@ -112,7 +109,7 @@ def export(
     echo(f"Wrote {segbench.export(dataset, folder, limit=limit)}")
 
 
-def _tell(results: "list[Applied]", advice: str = "") -> None:
+def _tell(results: "list[Applied]") -> None:
     """Print a line for each picture, and exit 1 if the method failed on any."""
     echo(f"Read as: {results[0].reading}")
     for applied in results:
@@ -122,6 +119,4 @@ def _tell(results: "list[Applied]", advice: str = "") -> None:
         echo(f"{applied.picture} -> {', '.join(map(str, applied.files))} ({applied.seconds:.2f} s)")
         for name, value in applied.extras.items():
             echo(f"  {name}: {value:.3g}" if isinstance(value, float) else f"  {name}: {value}")
-    if advice:
-        echo(advice)
     raise Exit(0 if all(applied.status == "ok" for applied in results) else 1)

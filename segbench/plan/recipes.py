@@ -223,14 +223,17 @@ class _Finder:
 
 
 def _with_weights(recipe: Recipe) -> Recipe:
-    """Built-ins are not watched as they run, so the weights that ``model=`` names are noted beforehand."""
-    if not (model := str(recipe.settings.get("model", ""))):
-        return recipe
-    if not (path := local_path(model)):
-        on_hub = "transformers" in recipe.info.requires
-        return replace(recipe, key=digest(recipe.key, commit_of(model))) if on_hub else recipe
-    files = [(str(file.relative_to(path)), file_digest(file)) for file in walk(path) if file.is_file()]
-    return replace(recipe, key=digest(recipe.key, files))
+    """Built-ins are not watched as they run, so the weights that ``*model=`` names are noted beforehand."""
+    key = recipe.key
+    for model in (str(value) for name, value in sorted(recipe.settings.items()) if name.endswith("model")):
+        if path := local_path(model):
+            files = [
+                (str(file.relative_to(path)), file_digest(file)) for file in walk(path) if file.is_file()
+            ]
+            key = digest(key, files)
+        elif model and "transformers" in recipe.info.requires:
+            key = digest(key, commit_of(model))
+    return replace(recipe, key=key)
 
 
 def _program_key(info: MethodInfo, source: Source) -> str:

@@ -1,7 +1,7 @@
-"""SAM 2 (Ravi et al., ICLR 2025) from one example, which it takes for the frame before each picture."""
+"""SAM 2 (Ravi et al., ICLR 2025): masks from an example, taken for the frame before, or from prompts."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -12,46 +12,108 @@ from segbench.methods.networks.loading import as_batch, load
 from segbench.ranges import check_whole
 
 MODEL = "facebook/sam2.1-hiera-tiny"
+#: The prompt encoder's labels for a point of the object, and for the two corners of its box.
+_INSIDE, _CORNERS = 1, [2, 3]
 
 
-def check_size(size: int) -> None:
-    check_whole("size", size, 128, 2048)
+def check_size(size: int, name: str = "size") -> None:
+    check_whole(name, size, 128, 2048)
     if size % 32:
-        raise ParameterError("size", f"must be a multiple of 32, not {size}.")
+        raise ParameterError(name, f"must be a multiple of 32, not {size}.")
 
 
-def tracker(
-    template: np.ndarray, mask: np.ndarray, *, size: int, present: bool = True, model: str = MODEL
-) -> Callable[[np.ndarray], np.ndarray]:
-    """A function from a picture to the logit, at each of its pixels, of the template's object.
+@dataclass(frozen=True)
+class Masks:
+    """What the decoder makes of a picture.
 
-    Pictures are resized to a square of ``size``. If ``present``, the object is never declared absent.
+    Attributes
+    ----------
+    logits : (masks, height, width), positive within each of its readings of the object.
+    qualities : the Jaccard index that it expects of each.
+    presence : the logit that the object is in the picture at all.
     """
-    import torch
-    from transformers import Sam2VideoInferenceSession
 
-    check_size(size)
-    network = load("Sam2VideoModel", model, _set_size, size)
-    places = ("inference_device", "inference_state_device", "video_storage_device")
-    session = Sam2VideoInferenceSession(dtype=torch.float32, **dict.fromkeys(places, network.device))
-    cover = cv2.resize(mask.astype(np.float32), (size, size), interpolation=cv2.INTER_AREA)
-    prompt = torch.from_numpy(cover >= max(cover.max() / 2, 1e-6))[None, None]
-    session.add_mask_inputs(session.obj_id_to_idx(1), 0, prompt)
-    session.obj_with_new_inputs = [1]
-    network(session, frame_idx=0, frame=as_batch(template, size, size))
+    logits: np.ndarray
+    qualities: np.ndarray
+    presence: float
 
-    def logits(image: np.ndarray) -> np.ndarray:
-        session.cache.clear_all()  # or this picture is answered from the last one's features
-        occlusion = network.mask_decoder.pred_obj_score_head
-        with occlusion.register_forward_hook(_never_absent) if present else nullcontext():
-            found = network(session, frame_idx=1, frame=as_batch(image, size, size), run_mem_encoder=False)
-        return cv2.resize(found.pred_masks[0, 0].cpu().numpy(), image.shape[1::-1])
+    @property
+    def best(self) -> np.ndarray:
+        return self.logits[self.qualities.argmax()]
 
-    return logits
+    @property
+    def quality(self) -> float:
+        return float(self.qualities.max())
 
 
-def _never_absent(head: Any, inputs: Any, logits: Any) -> Any:
-    return logits.clamp(min=1)
+class Encoded:
+    """A picture, resized to a square of ``size``, with its features. These are most of SAM's work."""
+
+    def __init__(self, picture: np.ndarray, size: int, model: str = MODEL) -> None:
+        check_size(size)
+        self._network = load("Sam2VideoModel", model, _set_size, size)
+        self._size, self._sides, self._pixels = size, picture.shape[1::-1], as_batch(picture, size, size)
+        self._features = self._network.get_image_features(self._pixels, return_dict=True)
+
+    def tracker(self, mask: np.ndarray) -> Callable[["Encoded"], Masks]:
+        """A function that finds this picture's object in another, encoded with the same size and model."""
+        import torch
+        from transformers import Sam2VideoInferenceSession
+
+        places = ("inference_device", "inference_state_device", "video_storage_device")
+        session = Sam2VideoInferenceSession(
+            dtype=torch.float32, **dict.fromkeys(places, self._network.device)
+        )
+        cover = cv2.resize(mask.astype(np.float32), (self._size, self._size), interpolation=cv2.INTER_AREA)
+        prompt = torch.from_numpy(cover >= max(cover.max() / 2, 1e-6))[None, None]
+        session.add_mask_inputs(session.obj_id_to_idx(1), 0, prompt)
+        session.obj_with_new_inputs = [1]
+        self._play(session, 0)
+        return lambda picture: picture._play(session, 1)
+
+    def prompted(self, box: np.ndarray, points: np.ndarray, logits: np.ndarray | None = None) -> Masks:
+        """The one mask that fits a box's two corners, (N, 2) points of the object, and a rough mask."""
+        network, features = self._network, self._features.fpn_hidden_states
+        tensor = self._pixels.new_tensor
+        if logits is not None:
+            cells = network.prompt_encoder.mask_input_size
+            logits = tensor(cv2.resize(logits, cells, interpolation=cv2.INTER_AREA))[None, None]
+        sparse, dense = network.prompt_encoder(
+            input_points=tensor(np.vstack([box, points]) * self._size / self._sides)[None, None],
+            input_labels=tensor([[_CORNERS + [_INSIDE] * len(points)]]).int(),
+            input_boxes=None,
+            input_masks=logits,
+        )
+        *fine, coarse = (
+            level.permute(1, 2, 0).unflatten(2, sides)
+            for level, sides in zip(features, network.backbone_feature_sizes, strict=True)
+        )
+        decoded = network.mask_decoder(
+            image_embeddings=coarse + network.no_memory_embedding.view(1, -1, 1, 1),
+            image_positional_embeddings=network.get_image_wide_positional_embeddings(),
+            sparse_prompt_embeddings=sparse,
+            dense_prompt_embeddings=dense,
+            multimask_output=False,
+            high_resolution_features=fine,
+        )
+        return self._masks(decoded)
+
+    def _play(self, session: Any, frame: int) -> Masks:
+        """Show the picture to a session as this frame. Only frame 0 is remembered."""
+        features, decoded = self._features, []
+        session.cache.clear_all()
+        session.cache.cache_vision_features(
+            frame,
+            {"vision_feats": features.fpn_hidden_states, "vision_pos_embeds": features.fpn_position_encoding},
+        )
+        # The network itself returns one mask, without its quality, and blanks it if it doubts its presence.
+        with self._network.mask_decoder.register_forward_hook(lambda *call: decoded.append(call[-1])):
+            self._network(session, frame_idx=frame, frame=self._pixels, run_mem_encoder=frame == 0)
+        return self._masks(decoded[0])
+
+    def _masks(self, decoded: tuple[Any, ...]) -> Masks:
+        logits, qualities, _, presence = (part[0, 0].cpu().numpy() for part in decoded)
+        return Masks(np.stack([cv2.resize(one, self._sides) for one in logits]), qualities, presence.item())
 
 
 def _set_size(config: Any, size: int) -> None:

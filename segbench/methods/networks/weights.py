@@ -54,5 +54,5 @@ def _fetched(model: str, *files: str) -> Path:
         raise ModelError(
             f"{name} is no folder here, and cannot be downloaded from Hugging Face ({type(error).__name__}). "
             "Check the name and the network, or copy its config.json and model.safetensors into a folder "
-            "and give that as model=FOLDER."
+            "and give that in the name's place, as in model=FOLDER."
         ) from error

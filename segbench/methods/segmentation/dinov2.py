@@ -12,9 +12,7 @@ from segbench.methods.registry import method
 from segbench.ranges import check_real
 from segbench.tasks.base import Predictor
 
-PATCHES, BLOCKS, RIDGE = 1050, 9, 0.1
-#: A small or changed object may never reach the threshold, which therefore yields to this share of the peak.
-PEAK_SHARE = 0.6
+PATCHES, BLOCKS, RIDGE, THRESHOLD = 1050, 10, 0.3, 0.4
 
 
 @method("segmentation", kind="library", citation=CITATION, **PRETRAINED)
@@ -26,7 +24,7 @@ def dinov2(
     patches: int = PATCHES,
     blocks: int = BLOCKS,
     ridge: float = RIDGE,
-    threshold: float = 0.5,
+    threshold: float = THRESHOLD,
 ) -> Predictor:
     """A linear model of the template's mask on pretrained DINOv2 features.
 
@@ -36,15 +34,15 @@ def dinov2(
     patches : about how many patches a picture is resized to.
     blocks : how many of the network's blocks to run.
     ridge : the penalty on the linear model's weights.
-    threshold : the share of a patch that the model must give to the object.
+    threshold : what a pixel must score, as a share of the picture's highest score.
     """
     check_real("ridge", ridge, 1e-6, 1e6)
     check_real("threshold", threshold, 0, 1)
-    share_of = share_model(template, mask, model=model, patches=patches, blocks=blocks, ridge=ridge)
-    return lambda image: strongest_pieces(share_of(image), threshold)
+    likeness = likeness_model(template, mask, model=model, patches=patches, blocks=blocks, ridge=ridge)
+    return lambda image: strongest_pieces(likeness(image), threshold)
 
 
-def share_model(
+def likeness_model(
     template: np.ndarray,
     mask: np.ndarray,
     *,
@@ -53,23 +51,28 @@ def share_model(
     blocks: int = BLOCKS,
     ridge: float = RIDGE,
 ) -> Callable[[np.ndarray], np.ndarray]:
-    """A function from a picture to the object's share of the patch round each pixel, by ridge regression."""
+    """A function from a picture to each pixel's likeness to the object, which is 1 at its highest.
+
+    It is a ridge regression of the share of each patch that the mask covers. A small or changed object scores
+    low throughout, hence the scaling.
+    """
     features = partial(patch_features, patches=patches, blocks=blocks, model=model)
     grid = features(template)
     cover = cv2.resize(mask.astype(np.float32), grid.shape[1::-1], interpolation=cv2.INTER_AREA).ravel()
     rows = grid.reshape(len(cover), -1)
     weights = np.linalg.solve(rows.T @ rows + ridge * np.eye(rows.shape[1]), rows.T @ cover)
 
-    def share_of(image: np.ndarray) -> np.ndarray:
+    def likeness(image: np.ndarray) -> np.ndarray:
         share = (features(image) @ weights).astype(np.float32)
-        return cv2.resize(share, image.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+        share = cv2.resize(share, image.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+        return share / max(share.max(), 1e-6)
 
-    return share_of
+    return likeness
 
 
-def strongest_pieces(share: np.ndarray, threshold: float = 0.5) -> np.ndarray:
-    """The pieces above the threshold that have over half the weight of the strongest."""
-    excess = (share - min(threshold, PEAK_SHARE * share.max())).clip(0)
+def strongest_pieces(scores: np.ndarray, threshold: float, least: float = 0.5) -> np.ndarray:
+    """The pieces above the threshold whose summed excess over it is more than ``least`` of the greatest."""
+    excess = (scores - threshold).clip(0)
     _, pieces = cv2.connectedComponents((excess > 0).astype(np.uint8))
     mass = np.bincount(pieces.ravel(), excess.ravel())
-    return (mass > mass.max() / 2)[pieces]
+    return (mass > least * mass.max())[pieces]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from segbench.methods.networks.loading import PRETRAINED
-from segbench.methods.networks.sam2 import MODEL, tracker
+from segbench.methods.networks.sam2 import MODEL, Encoded
 from segbench.methods.registry import method
 from segbench.tasks.base import Predictor
 
@@ -34,5 +34,10 @@ def sam2(
     size : the side of the square that pictures are resized to, a multiple of 32. It was trained at 1024.
     present : take the object to be in the picture, whatever the network's occlusion score says.
     """
-    logits = tracker(template, mask, size=size, present=present, model=model)
-    return lambda image: logits(image) > 0
+    track = Encoded(template, size, model).tracker(mask)
+
+    def predict(image: np.ndarray) -> np.ndarray:
+        found = track(Encoded(image, size, model))
+        return (found.best > 0) & (present or found.presence > 0)
+
+    return predict

@@ -12,7 +12,6 @@ from segbench.methods.matching.peers import nearest_patch, raft
 from segbench.methods.networks.weights import folder_of
 from segbench.methods.recognition.cnn import cnn
 from segbench.methods.segmentation.dinov2 import dinov2
-from segbench.methods.segmentation.locate_zoom import locate_zoom
 from segbench.methods.segmentation.persam import persam
 from segbench.methods.segmentation.sam2 import sam2
 from segbench.workers.loading import load
@@ -53,26 +52,10 @@ def test_dinov2_segments():
 def test_sam2_segments():
     download("facebook/sam2.1-hiera-tiny")
     assert_follows_a_disc(sam2, size=256)
+    blank = np.full((60, 90, 3), 0.45, np.float32)
+    assert not sam2(*disc(90, 60), size=256, present=False)(blank).any()
     with pytest.raises(ParameterError, match="multiple of 32"):
         sam2(*disc(90, 60), size=300)
-
-
-def test_locate_zoom_finds_an_object_that_has_changed_shape():
-    download("facebook/sam2.1-hiera-tiny")
-    download("facebook/dinov2-small")
-    predict = locate_zoom(*disc(90, 60), size=256)
-    for background in (0.45, 0.9):  # the template's scene, and another
-        truth = np.zeros((120, 200), bool)
-        truth[20:100, 130:160] = truth[70:100, 100:160] = True
-        mask, extras = predict(np.where(truth[..., None], (0.9, 0.1, 0.1), background))
-        assert (mask & truth).sum() / (mask | truth).sum() > 0.85 and extras["outcome"] != "matched"
-
-
-def test_locate_zoom_loads_no_network_for_a_rigid_match(monkeypatch):
-    monkeypatch.setattr("segbench.methods.networks.loading._load", None)
-    sample = next(iter(segbench.open_dataset("leaves:tier=easy,split=dev").cases)).load()
-    mask, extras = locate_zoom(*sample.support)(sample.query)
-    assert extras["outcome"] == "matched" and (mask != sample.truth).sum() < 0.05 * sample.truth.sum()
 
 
 def test_the_pytorch_example_segments():

@@ -12,6 +12,7 @@ from segbench.methods.segmentation.affine_vote.appearance import Appearance
 from segbench.methods.segmentation.affine_vote.rigid import Match, RigidModel
 from segbench.methods.segmentation.affine_vote.scene import Scene
 from segbench.methods.segmentation.affine_vote.texture import Pyramid
+from segbench.metrics.segmentation import jaccard
 from segbench.tasks.base import Extras
 
 Result = tuple[np.ndarray, Extras]
@@ -23,6 +24,8 @@ _SAME_SCENE, _SAME_GREY_SCENE = 0.6, 0.85
 _ELSEWHERE, _SAME = (0.07, 0.15), (0.14, 0.28)
 #: A match leaves nothing to reshape if its outline agrees this well, or if its surroundings do.
 _WHOLE_OUTLINE, _ONE_SURFACE = 0.72, 0.15
+#: A region with no higher Jaccard index with a match is of something else, and does not replace it.
+_SAME_PLACE = 0.25
 #: Appearance is learnt upright, and holds up to this turn in degrees and this tilt.
 _MOST_TURN, _MOST_TILT = 40, 2.0
 
@@ -80,6 +83,10 @@ class Segmenter:
         """
         return self._appearance.segment(image, pose)
 
+    def may_have_changed(self, match: Match, outlined: bool, same_scene: bool, upright: bool) -> bool:
+        """Whether `by_appearance` should outline a matched object again."""
+        return same_scene and upright and outlined and match.fit.outline < _WHOLE_OUTLINE
+
     def __call__(self, image: np.ndarray) -> Result:
         pyramid = Pyramid(image)
         resemblance = self._scene.resemblance(pyramid)
@@ -91,12 +98,13 @@ class Segmenter:
             pose = self._rigid.pose(match)
             outlined = self._scene.follows(pyramid, pose) < _ONE_SURFACE
             match = self._rigid.refined(match, pyramid, outlined)
-            changed = outlined and match.fit.outline < _WHOLE_OUTLINE
-            if self._model == "auto" and same_scene and changed and _is_upright(pose):
+            warped = self._rigid.mask(match, image.shape)
+            upright = _is_upright(pose)
+            if self._model == "auto" and self.may_have_changed(match, outlined, same_scene, upright):
                 region, support = self.by_appearance(image, pose, resemblance)
-                if support:
+                if support and jaccard(warped, region) > _SAME_PLACE:
                     return _result(region, "reshaped", (confidence + support) / 2)
-            return _result(self._rigid.mask(match, image.shape), "matched", confidence)
+            return _result(warped, "matched", confidence)
         if self._model != "rigid":
             region, support = self.by_appearance(image, self._hint(match), resemblance)
             if support:

@@ -17,6 +17,8 @@ from segbench.methods.segmentation.scaling import homogeneous, resized, template
 _PROMISING = 0.1
 #: The object's pixels and the number of steps: for the check, then for each stage of refinement.
 _CHECK, _STAGES = (2000, 4), ((3000, 3), (10_000, 3))
+#: The most evidence that is taken off a small pose, and the scales between which that falls to nothing.
+_SURCHARGE, _SHRUNKEN = 0.1, (0.3, 0.45)
 #: SIFT's most pixels and most tilt; the inliers that chance gives it, and the evidence of each one more.
 _SIFT_AREA, _SIFT_TILT, _BY_CHANCE, _INLIER = 1_000_000, 2.5, 4, 0.025
 
@@ -50,7 +52,7 @@ class RigidModel:
             if key not in fits:
                 fits[key] = self._bender.refine(self._bender.unbent(candidate.pose), pyramid, *_CHECK)
             joint = np.sqrt(max(candidate.lead, 0) * max(fits[key].outline, 0))
-            return Match(fits[key], float(joint - candidate.chance))
+            return Match(fits[key], float(joint - candidate.chance - self._surcharge(candidate.pose)))
 
         candidates: list[Candidate] = []
         for candidates in self._search(pyramid):
@@ -59,6 +61,11 @@ class RigidModel:
                 if match.evidence > enough:
                     return match
         return max(map(checked, candidates), key=lambda match: match.evidence, default=None)
+
+    def _surcharge(self, pose: np.ndarray) -> float:
+        """The further evidence that a much shrunken object needs: a picture has many more places for it."""
+        scale = np.sqrt(np.linalg.det(pose) / np.linalg.det(self._view.to_full))
+        return float(np.interp(scale, _SHRUNKEN, (_SURCHARGE, 0)))
 
     def match_keypoints(self, pyramid: Pyramid) -> Match | None:
         """A last resort: SIFT sees finer detail than the search, and finds a clean, mostly hidden object."""

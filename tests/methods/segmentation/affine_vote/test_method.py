@@ -108,6 +108,12 @@ def test_confidence_is_low_without_the_object(leaf):
     assert segment(photo("rocket", (400, 320)))[1]["confidence"] < 0.4
 
 
+def test_a_small_part_of_another_object_is_no_match(data):
+    cases = open_dataset("caltech101:split=dev,pairs=10000").cases
+    (sample,) = (case.load() for case in cases if (case.group, case.name) == ("anchor", "0001--0002"))
+    assert affine_vote(*sample.support)(sample.query)[1]["outcome"] != "matched"
+
+
 def test_a_result_does_not_depend_on_earlier_pictures():
     template, (picture, _) = figure((100, -100, 15, -15), 0), figure((160, -40, 70, -5), 40)
     segment = affine_vote(*template)

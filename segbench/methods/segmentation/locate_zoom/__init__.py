@@ -1,0 +1,1 @@
+"""``locate-zoom``: a rigid match where one holds, and pretrained networks elsewhere."""
