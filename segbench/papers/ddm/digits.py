@@ -36,7 +36,7 @@ USPS_VARIANTS = {
     "svm": "svm",
     **{f"{name}:k=3": name for name in ("hmm", "idm", "hungarian", "hmdm", "ddm")},
     "ddm:shortlist=32": "ddm",
-    "ddm:context=0,kb=0.25,kt=1.0": "ddm",
+    "ddm:context=0,kb=0.25,kt=1": "ddm",
 }
 #: What is run on MNIST, and the name of its published score. Those are of k-NN, with a k that is not listed.
 MNIST_ROWS = {"euclidean": "Euclidean nearest neighbour", "idm:k=3": "IDM", "hmdm:k=3": "P2DHMDM"}
