@@ -25,7 +25,7 @@ MAX_PAIRS = 10_000
 _CLASSES, _PICTURES, _PAIRS = 101, 8677, 15
 #: The built-in segmentation methods were tuned on these.
 TUNING_CLASSES = ("anchor", "brain", "cellphone", "elephant")
-_MATCHING_TUNED_ON = "32 pairs of 16 classes (arap and dino-arap only)"
+_MATCHING_TUNED_ON = "up to 68 pairs of 16 classes (arap, dino-arap and dinov2 only)"
 _NOT_A_CLASS = "BACKGROUND_Google"
 #: The classes whose outlines are filed under another name.
 _OUTLINES = {

@@ -23,7 +23,11 @@ _SOURCE = (
     "Table 1 in github.com/ubc-vision/LDM_correspondences, which mixes papers that scale by different boxes"
 )
 _PUBLISHED = (
-    Published("Hedlin et al.", {"pck_box": 0.843}, f"{_SOURCE}; Stable Diffusion, unsupervised"),
+    Published(
+        "Hedlin et al.",
+        {"pck_box": 0.843},
+        f"{_SOURCE}; Stable Diffusion, unsupervised; their code takes a larger box",
+    ),
     Published("VAT", {"pck_box": 0.816}, f"{_SOURCE}; supervised"),
     Published("CATs++", {"pck_box": 0.812}, f"{_SOURCE}; supervised"),
     Published("ASIC", {"pck_box": 0.763}, _SOURCE),
@@ -54,7 +58,7 @@ def pf_willow(*, path: str = "") -> Dataset:
         ("pck_box", "pck_box_5", "pck_box_15", "epe"),
         "group",
         shortfall(pairs=(len(cases), 900)),
-        tuned_on="duck(S) (arap and dino-arap only)"
+        tuned_on="duck(S) (arap, dino-arap and dinov2 only)"
         if any(case.group == "duck(S)" for case in cases)
         else "",
         published=_PUBLISHED,
