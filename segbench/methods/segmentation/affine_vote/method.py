@@ -63,6 +63,9 @@ def in_colour_or_grey(
 class Segmenter:
     """Chooses for each picture between the rigid match and `by_appearance`."""
 
+    #: The evidence that accepts a match in another scene than the template's, and that ends the search.
+    elsewhere = _ELSEWHERE
+
     def __init__(self, template: np.ndarray, mask: np.ndarray, model: str) -> None:
         self._template, self._mask = template, mask
         self._rigid, self._scene = RigidModel(template, mask), Scene(template, mask)
@@ -91,7 +94,7 @@ class Segmenter:
         pyramid = Pyramid(image)
         resemblance = self._scene.resemblance(pyramid)
         same_scene = resemblance > self._same_scene
-        least, enough = _SAME if same_scene else _ELSEWHERE
+        least, enough = _SAME if same_scene else self.elsewhere
         match = None if self._model == "appearance" else self._match(pyramid, least, enough)
         if match and (self._model == "rigid" or match.evidence > least):
             confidence = 1 - 1 / (1 + (max(match.evidence, 0) / least) ** 2)

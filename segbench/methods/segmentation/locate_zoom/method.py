@@ -58,6 +58,9 @@ def locate_zoom(
 class _Zoomer(Segmenter):
     """``affine-vote`` with networks in place of its graph cut. None is loaded until a picture needs it."""
 
+    #: Chance gives a part of another object up to 0.13, and the networks are a good way out.
+    elsewhere = 0.14, 0.15
+
     def __init__(
         self, template: np.ndarray, mask: np.ndarray, sizes: tuple[int, int], sam_model: str, dino_model: str
     ) -> None:
