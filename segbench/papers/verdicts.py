@@ -23,11 +23,15 @@ class Verdict(StrEnum):
         return cls.NOT_COMPARABLE if holds is None else cls.REPRODUCED if holds else cls.NOT_REPRODUCED
 
     @classmethod
-    def of_value(cls, found: Estimate, paper: float, *, tolerance: float) -> "Verdict":
-        """On a figure that the paper prints. A miss is inconclusive while our interval holds that figure."""
+    def of_value(cls, found: Estimate, paper: float, *, tolerance: float, rounding: float = 0) -> "Verdict":
+        """On a figure that the paper prints. A miss is inconclusive while our interval holds that figure.
+
+        The figure stands for any that is within ``rounding`` of it.
+        """
         if abs(found.mean - paper) <= tolerance:
             return cls.REPRODUCED
-        return cls.NOT_REPRODUCED if paper < found.low or paper > found.high else cls.INCONCLUSIVE
+        outside = paper + rounding < found.low or paper - rounding > found.high
+        return cls.NOT_REPRODUCED if outside else cls.INCONCLUSIVE
 
     @classmethod
     def of_bound(

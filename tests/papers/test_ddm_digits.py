@@ -36,6 +36,7 @@ def judged(errors=(), leads=()):
         ({}, {}, [YES, YES, YES]),
         ({"ddm": 3}, {}, [YES, YES, YES]),
         ({digits.AS_PUBLISHED: 2.4}, {}, [OPEN, YES, YES]),
+        ({digits.AS_PUBLISHED: 2.54}, {}, [OPEN, YES, YES]),
         ({digits.AS_PUBLISHED: 3}, {}, [NO, YES, YES]),
         ({"hmm": 3}, {"idm": LEVEL}, [YES, OPEN, OPEN]),
         ({"hmm": 4}, {"idm": BEHIND}, [YES, NO, NO]),

@@ -1,5 +1,6 @@
 """Section 5.3: Table 2 on USPS, which is the paper's own data, and the same models on MNIST."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -41,8 +42,9 @@ USPS_VARIANTS = {
 #: What is run on MNIST, and the name of its published score. Those are of k-NN, with a k that is not listed.
 MNIST_ROWS = {"euclidean": "Euclidean nearest neighbour", "idm:k=3": "IDM", "hmdm:k=3": "P2DHMDM"}
 MNIST_DDM = "ddm:k=3"
-#: An error agrees within so many points: the printed rounding, and two or five test images.
-USPS_TOLERANCE, MNIST_TOLERANCE = 0.15, 0.055
+#: In points: how far rounding may have moved a printed error, and how near ours must come. That is two more
+#: test images on USPS, and five on MNIST.
+USPS_MARGINS, MNIST_MARGINS = {"rounding": 0.05, "tolerance": 0.15}, {"rounding": 0.005, "tolerance": 0.055}
 
 _TERMS = {
     "1-NN, k=3": "The nearest training image gives the label, or the three nearest vote.",
@@ -92,7 +94,7 @@ def _usps(study: Study, usps: Dataset) -> Section:
         "ddm-table2",
         {name: errors[name] for name in USPS_ROWS},
         printed,
-        USPS_TOLERANCE,
+        USPS_MARGINS,
         f"Table 2: digit recognition on {usps.name}",
         f"{obstacle} All but the SVM are 1-NN. ddm is minimised by ICM, and {AS_PUBLISHED} as in the paper; "
         "both rank a shortlist of 10 training images, as does hmm, and hungarian and hmdm rank 16 and 32. "
@@ -106,7 +108,7 @@ def _usps(study: Study, usps: Dataset) -> Section:
         "ddm-table2-settings",
         {name: errors[name] for name in USPS_VARIANTS},
         printed,
-        USPS_TOLERANCE,
+        USPS_MARGINS,
         "Table 2 under other settings",
         "The paper gives no moduli, patch size or shortlist, and no setting of a rival. These rows show how "
         "far such choices move an error. None of them was used to choose a default.",
@@ -128,9 +130,9 @@ def _mnist(study: Study, mnist: Dataset) -> Section:
         "ddm-mnist",
         {name: errors[name] for name in methods},
         printed,
-        MNIST_TOLERANCE,
+        MNIST_MARGINS,
         f"The same models on {mnist.name}",
-        f"{obstacle} The DDM paper does not use MNIST. The published errors are from the table on the MNIST "
+        f"{obstacle} The DDM paper does not use MNIST. The papers' errors are from the table on the MNIST "
         "page, where IDM's and HMDM's are by Keysers et al. (PAMI 2007). Every setting is as on USPS, but "
         "that three neighbours vote, and ddm is minimised by ICM.",
     )
@@ -145,8 +147,7 @@ def judge_usps(errors: Mapping[str, Estimate], leads: Mapping[str, Difference]) 
     """The claims, given the errors in percent and the ``leads`` of DDM as published over each rival."""
     printed = {name: TABLE_2[row] for name, row in USPS_ROWS.items()}
     verdicts = {
-        name: Verdict.of_value(errors[name], value, tolerance=USPS_TOLERANCE)
-        for name, value in printed.items()
+        name: Verdict.of_value(errors[name], value, **USPS_MARGINS) for name, value in printed.items()
     }
     missed = [USPS_ROWS[name] for name in leads if verdicts[name] != Verdict.REPRODUCED]
     error = replace(
@@ -181,8 +182,7 @@ def judge_mnist(
     check = replace(
         _CHECK,
         verdict=Verdict.of_all(
-            Verdict.of_value(errors[name], value, tolerance=MNIST_TOLERANCE)
-            for name, value in printed.items()
+            Verdict.of_value(errors[name], value, **MNIST_MARGINS) for name, value in printed.items()
         ),
         found=_listed({name: with_interval(errors[name], 2) for name in printed}),
         paper=f"As published elsewhere: {_listed({name: f'{value:.2f}' for name, value in printed.items()})}",
@@ -211,10 +211,8 @@ def _cause(errors: Mapping[str, Estimate], rows: Sequence[str]) -> Cause:
         row: [errors[name].mean for name, own in (USPS_ROWS | USPS_VARIANTS).items() if own == row]
         for row in rows
     }
-    spanned = all(
-        min(found) - USPS_TOLERANCE <= TABLE_2[row] <= max(found) + USPS_TOLERANCE
-        for row, found in tried.items()
-    )
+    near = USPS_MARGINS["tolerance"]
+    spanned = all(min(found) - near <= TABLE_2[row] <= max(found) + near for row, found in tried.items())
     spans = _listed({row: f"{min(found):.2f} to {max(found):.2f}" for row, found in tried.items()})
     experiment = f"Under the settings that we tried: {spans}" if rows else ""
     return Cause(Blame.SETTING if spanned else Blame.UNKNOWN, experiment, "ddm-table2-settings")
@@ -248,7 +246,7 @@ def _error_table(
     name: str,
     errors: Mapping[str, Estimate],
     printed: Mapping[str, float],
-    tolerance: float,
+    margins: Mapping[str, float],
     title: str,
     caption: str,
 ) -> Exhibit:
@@ -256,16 +254,19 @@ def _error_table(
     frame["Paper (%)"] = pd.Series(printed, dtype=float)
     frame["95 % interval"] = [f"{error.low:.2f} to {error.high:.2f}" for error in errors.values()]
     frame["Verdict"] = [
-        Verdict.of_value(error, printed[method], tolerance=tolerance).value if method in printed else ""
+        Verdict.of_value(error, printed[method], **margins).value if method in printed else ""
         for method, error in errors.items()
     ]
-    rule = f" An error is reproduced within {tolerance} points." if printed else ""
+    rule = (
+        f" An error is reproduced within {margins['tolerance']} points. A greater gap is inconclusive if "
+        "the paper's error, before it was rounded, may lie in our interval."
+    )
     return study.table(
         name,
         frame.drop(columns=[] if printed else ["Paper (%)", "Verdict"]).rename_axis("Method"),
         title=title,
-        caption=caption.strip() + rule,
-        digits=2,
+        caption=caption.strip() + (rule if printed else ""),
+        digits={"Error (%)": 2, "Paper (%)": round(-math.log10(2 * margins["rounding"]))},
         paper=["Paper (%)"] if printed else [],
     )
 
