@@ -21,6 +21,8 @@ DATASETS = [
 ONLY_ON = {"sam2": [*LEAVES, "davis"], "persam": ["davis"]}
 #: Never run with its published weights.
 LEFT_OUT = {"raft"}
+#: What runs on MNIST, where a method takes minutes.
+ON_MNIST = ["euclidean", "idm:k=3", "hmdm:k=3", "ddm:k=3", "hmdm-ridge", "cnn", "cnn:steps=12000"]
 
 
 def main() -> None:
@@ -29,6 +31,7 @@ def main() -> None:
     segbench.run(DATASETS, names - ONLY_ON.keys(), out=out, report=False)
     for name, datasets in ONLY_ON.items():
         segbench.run(datasets, name, out=out, report=False)
+    segbench.run("mnist", ON_MNIST, out=out, report=False, timeout=3600)
     segbench.report(out, HERE, publish=True)
     print(segbench.paper(out=WORK / "reproduction", publish=HERE / "paper"))
 

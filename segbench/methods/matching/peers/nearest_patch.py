@@ -19,7 +19,7 @@ def dinov2(
     model: str = MODEL,
     patches: int = 1200,
     blocks: int | None = None,
-    joined: int = 3,
+    joined: int = 1,
 ) -> Predictor:
     """Each patch goes to the target's patch with the nearest DINOv2 features.
 
