@@ -16,6 +16,7 @@ from importlib.util import source_from_cache
 from types import CodeType, FrameType
 from typing import Any, Literal
 
+from segbench.provenance import libraries
 from segbench.provenance.digests import Signature, signature
 from segbench.provenance.libraries import is_users
 
@@ -108,9 +109,8 @@ class Listener:
             return
         direct = not full.startswith(_SYSTEM) or self._is_users_frame(caller)
         while caller and not self._is_users_frame(caller):
-            if (
-                caller.f_code.co_name == "<module>"
-            ):  # what a library reads as it is imported is its own affair
+            # Neither what a library reads as it is imported, nor our own search for installed libraries.
+            if caller.f_code.co_name == "<module>" or caller.f_globals is vars(libraries):
                 return
             caller = caller.f_back
         if direct:

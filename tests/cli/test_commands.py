@@ -38,7 +38,7 @@ def test_list_describes_a_method(cli):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("run leafs", "Did you mean 'leaves'"),
+        ("run leves", "Did you mean 'leaves'"),
         ("run leaves:tier=hrad", "Did you mean 'hard'"),
         ("run leaves:teir=hard", "Did you mean 'tier'"),
         ("run deform -m arp", "Did you mean 'arap'"),

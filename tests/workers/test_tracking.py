@@ -373,3 +373,15 @@ def test_garbage_that_is_collected_during_a_call_is_not_the_methods(run_here, me
     finally:
         gc.enable()
     assert run_here(boxes(1), file).computed == 0
+
+
+@pytest.mark.parametrize("isolate", [True, False])
+def test_the_folders_above_the_search_path_do_not_count(run, method, write, monkeypatch, isolate):
+    library = write("above/lib/unused.py", "").parent
+    monkeypatch.syspath_prepend(library)
+    monkeypatch.setenv("PYTHONPATH", str(library))
+    file = method("VALUE = 0")
+    with reading(run(boxes(1), file, isolate=isolate).folder) as store:
+        assert store.query("SELECT record FROM reads WHERE kind = 'folder'") == []
+    write("above/notes.txt", "")
+    assert run(boxes(1), file, isolate=isolate).computed == 0
