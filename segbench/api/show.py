@@ -186,7 +186,7 @@ def _chosen(
         raise InputError(f"{board.name} has no scores, so no case is worse than another.")
     metric, losses = board.metric, {}
     for item in (item for item in board.standings if item.method in rows):
-        loss = item.rows[metric.name] * (-1 if metric.higher_is_better else 1)
+        loss = metric.as_loss(item.rows[metric.name])
         losses[item.method] = loss.set_axis(_keys(item.rows)).reindex(rows.index)
     if rival:
         margin = losses[first] - losses[rival]

@@ -20,7 +20,7 @@ SHARED_CASES, SHARED_PICTURES = 12, 180
 
 def worst_rows(task: Task, metric: Metric, rows: pd.DataFrame) -> list[int]:
     """The worst of one method's rows. Failures come first, but for those that were never tried."""
-    losses = rows[metric.name] * (-1 if metric.higher_is_better else 1)
+    losses = metric.as_loss(rows[metric.name])
     losses = losses.mask(~rows["status"].isin(["ok", "skipped"]), np.inf).dropna()
     return losses.index[list(task.gallery(losses.to_numpy()))].tolist() if len(losses) else []
 

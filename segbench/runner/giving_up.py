@@ -21,20 +21,19 @@ class Patience:
     def __init__(self) -> None:
         self.failures, self.succeeded = 0, False
         self._costly = self._failed_trial = False
-        self._counting, self._trial = threading.Lock(), threading.Lock()
+        self._trial = threading.Lock()
 
     @property
     def exhausted(self) -> bool:
         return self._failed_trial and not self.succeeded
 
     def note(self, failures: Sequence[Outcome], cases: int) -> None:
-        """Count the failures among so many cases."""
-        with self._counting:
-            self.failures += len(failures)
-            self.succeeded |= len(failures) < cases
-            self._costly |= any(
-                o.status in ("crash", "timeout") or (o.seconds or 0) > COSTLY_SECONDS for o in failures
-            )
+        """Count the failures among so many cases. The caller holds its pairing's lock."""
+        self.failures += len(failures)
+        self.succeeded |= len(failures) < cases
+        self._costly |= any(
+            o.status in ("crash", "timeout") or (o.seconds or 0) > COSTLY_SECONDS for o in failures
+        )
 
     def try_elsewhere(self, feed: Feed, take: Callable[[Batch], None]) -> None:
         """If it has only failed so far, have it ``take`` cases from all over the dataset, once."""

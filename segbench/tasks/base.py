@@ -85,6 +85,10 @@ class Metric:
     own: bool = False
     summary: str = field(default="", compare=False)
 
+    def as_loss(self, values: Any) -> Any:
+        """Its values with the sign under which more is worse."""
+        return values * (-1 if self.higher_is_better else 1)
+
 
 class Task(ABC):
     """A task: what a case holds, what a valid prediction is, which metrics apply and which ranks."""

@@ -188,4 +188,5 @@ def _run(arguments: list[str], here: Path, output: Path) -> None:
         fault = f"was ended by a signal ({signal.strsignal(-status)})"
     else:
         fault = f"exited with status {status}" if status else "wrote nothing to {output}"
-    raise InputError(f"{Path(arguments[0]).name} {fault}{': ' * bool(printed)}{printed}")
+    failure = f"{Path(arguments[0]).name} {fault}"
+    raise InputError(f"{failure}: {printed}" if printed else failure)

@@ -72,7 +72,7 @@ class CaseData:
         """On each of all the cases: NaN without a score, and infinite for a failure."""
         metric, losses = self._section.board.metric, np.full(self.total, np.nan)
         if metric.name in item.rows:
-            own = item.rows[metric.name] * (-1 if metric.higher_is_better else 1)
+            own = metric.as_loss(item.rows[metric.name])
             losses[self._numbers[item.rows.index]] = own.mask(item.rows["status"] != "ok", np.inf)
         return losses
 
